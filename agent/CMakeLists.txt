@@ -1,0 +1,33 @@
+# One extension per interpreter, side by side in frametap/_native/<ABI>/.
+if(NOT FRAMETAP_PYTHONS)
+  find_package(Python REQUIRED COMPONENTS Interpreter)
+  set(FRAMETAP_PYTHONS ${Python_EXECUTABLE})
+endif()
+frametap_sources(extension_sources cpython capture hook runtime python)
+frametap_sources(sources buffer)
+add_library(frametap_buffer INTERFACE)
+target_link_libraries(frametap_buffer INTERFACE frametap_model)
+
+foreach(python IN LISTS FRAMETAP_PYTHONS)
+  execute_process(
+    COMMAND ${python} -c "import sys, sysconfig; print('%d.%d' % sys.version_info[:2] + sys.abiflags, sysconfig.get_path('include'), sep=';', end='')"
+    OUTPUT_VARIABLE facts COMMAND_ERROR_IS_FATAL ANY)
+  list(GET facts 0 abi)
+  list(GET facts 1 headers)
+  set(target frametap_agent_${abi})
+  if(TARGET ${target})
+    continue()
+  endif()
+  add_library(${target} MODULE ${extension_sources})
+  target_include_directories(${target} SYSTEM PRIVATE ${headers} ${headers}/internal)
+  target_compile_options(${target} PRIVATE -fno-plt -fno-strict-aliasing)
+  target_link_libraries(${target} PRIVATE frametap_buffer Threads::Threads)
+  # A private libstdc++ and one exported symbol, so that nothing can clash with the host's.
+  target_link_options(${target} PRIVATE -static-libstdc++
+                      -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/python/exports.map)
+  set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME _agent
+                        LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${abi})
+  install(TARGETS ${target} LIBRARY DESTINATION frametap/_native/${abi} COMPONENT extension)
+endforeach()
+
+install(DIRECTORY python/frametap DESTINATION . COMPONENT extension PATTERN __pycache__ EXCLUDE)

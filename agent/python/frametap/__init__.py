@@ -1,0 +1,1 @@
+"""See what a running Python service is doing."""

@@ -1,0 +1,15 @@
+find_package(GTest CONFIG REQUIRED)
+
+# Each folder of unit/ is one test program for the libraries named here.
+function(frametap_unit_tests folder)
+  frametap_sources(sources unit/${folder})
+  if(sources)
+    add_executable(${folder}_tests ${sources})
+    target_link_libraries(${folder}_tests PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
+    add_test(NAME ${folder} COMMAND ${folder}_tests)
+  endif()
+endfunction()
+
+frametap_unit_tests(model frametap_model)
+
+frametap_unit_tests(wire frametap_wire)
