@@ -1,0 +1,122 @@
+#include "proto/model/option_sources.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <cstdlib>
+#include <cstring>
+#include <memory>
+
+#include "proto/host/descriptor.h"
+#include "proto/model/ascii.h"
+
+namespace frametap {
+namespace {
+
+constexpr std::string_view kPrefix = "FRAMETAP_";
+constexpr const char* kDefaultFile = "frametap.toml";
+constexpr off_t kMaxFileBytes = off_t{1} << 20;
+
+// Ours, but not options.
+constexpr std::array<std::string_view, 4> kOtherVariables = {kParentOptionsVariable, kFileVariable,
+                                                             "FRAMETAP_HOME", "FRAMETAP_UPLINK"};
+
+// Kubernetes sets NAME_SERVICE_HOST, NAME_PORT, NAME_PORT_80_TCP and more for each Service, which
+// may well be named frametap or frametap-collector.
+bool IsServiceLink(std::string_view name) {
+  return name.ends_with("_SERVICE_HOST") || name.ends_with("_PORT") ||
+         name.find("_PORT_") != std::string_view::npos;
+}
+
+std::string_view Variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+// In a folder like /tmp, anyone could leave a file that sends our data elsewhere.
+bool IsPlanted(const struct stat& file) {
+  struct stat folder = {};
+  return file.st_uid != geteuid() && file.st_uid != 0 && stat(".", &folder) == 0 &&
+         (folder.st_mode & S_IWOTH) != 0 && folder.st_uid != file.st_uid;
+}
+
+Problem ReadFile(Settings& settings) {
+  const std::string named(Variable(kFileVariable));
+  const char* path = named.empty() ? kDefaultFile : named.c_str();
+  struct stat status = {};
+  if (named.empty() && lstat(path, &status) != 0) return std::nullopt;
+
+  const std::unique_ptr<char, void (*)(void*)> absolute(realpath(path, nullptr), std::free);
+  const std::string place = ascii::Excerpt(absolute ? absolute.get() : path, PATH_MAX);
+  if (named.empty() && IsPlanted(status)) {
+    return place + ": another user left this file in a shared folder: remove it, or name it in " +
+           kFileVariable;
+  }
+  const Descriptor file(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  if (!file || fstat(file.get(), &status) != 0) return place + ": " + std::strerror(errno);
+  if (S_ISCHR(status.st_mode)) return std::nullopt;  // /dev/null stands for no file.
+  if (!S_ISREG(status.st_mode) || status.st_size > kMaxFileBytes) {
+    return place + ": options must be in a regular file of up to 1MB";
+  }
+  std::string text(status.st_size, '\0');
+  if (read(file.get(), text.data(), text.size()) != status.st_size) {
+    return place + ": could not read the whole file";
+  }
+  return ReadToml(text, place, settings);
+}
+
+}  // namespace
+
+Problem ReadVariables(const char* const* variables, Settings& settings) {
+  for (; variables != nullptr && *variables != nullptr; ++variables) {
+    const std::string_view entry = *variables;
+    const size_t equals = entry.find('=');
+    if (!entry.starts_with(kPrefix) || equals == std::string_view::npos) continue;
+    const std::string name(entry.substr(0, equals));
+    const std::string_view value = ascii::Trim(entry.substr(equals + 1));
+    if (value.empty() || std::ranges::count(kOtherVariables, name) != 0 || IsServiceLink(name)) {
+      continue;
+    }
+    const OptionSpec* spec = FindOptionAsTyped(name.substr(kPrefix.size()));
+    if (spec == nullptr || spec->Variable() != name) {
+      return "environment: " + UnknownOption(name, &OptionSpec::Variable);
+    }
+    if (Problem problem = settings.Set(*spec, spec->Split(value), name)) {
+      return name + ": " + *problem;
+    }
+  }
+  return std::nullopt;
+}
+
+Problem LoadSettings(const Settings& given, Settings& loaded) {
+  if (Problem problem = ReadFile(loaded)) return problem;
+
+  Settings parent;
+  if (const std::string_view text = Variable(kParentOptionsVariable); !text.empty()) {
+    if (Problem problem = parent.Demangle(text, kParentOptionsVariable)) {
+      return std::string(kParentOptionsVariable) + ": " + *problem;
+    }
+  }
+  Settings variables;
+  if (Problem problem = ReadVariables(environ, variables)) return problem;
+
+  for (const Settings* layer : std::array<const Settings*, 3>{&parent, &variables, &given}) {
+    if (Problem problem = loaded.Overlay(*layer)) return problem;
+  }
+  return std::nullopt;
+}
+
+Strings OverriddenVariables(const Settings& given) {
+  Strings names;
+  for (const OptionSpec& spec : AllOptions()) {
+    if (given.IsSet(spec)) names.push_back(spec.Variable());
+  }
+  return names;
+}
+
+}  // namespace frametap
