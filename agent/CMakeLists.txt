@@ -27,7 +27,7 @@ foreach(python IN LISTS FRAMETAP_PYTHONS)
                       -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/python/exports.map)
   set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME _agent
                         LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${abi})
-  install(TARGETS ${target} LIBRARY DESTINATION frametap/_native/${abi} COMPONENT extension)
+  install(TARGETS ${target} LIBRARY DESTINATION frametap/_native/${abi} COMPONENT ${target})
 endforeach()
 
-install(DIRECTORY python/frametap DESTINATION . COMPONENT extension PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY python/frametap DESTINATION . COMPONENT package PATTERN __pycache__ EXCLUDE)

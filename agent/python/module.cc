@@ -1,11 +1,14 @@
 // The extension module, `frametap._native._agent`.
 #include "agent/cpython/python.h"
 
+#include "agent/python/config_binding.h"
+
 // NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): CPython names it.
 PyMODINIT_FUNC PyInit__agent() {
   static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "frametap._native._agent", nullptr, -1};
   frametap::cpython::Ref module(PyModule_Create(&definition));
   if (!module) return nullptr;
   frametap::cpython::DeclareThreadSafe(module.get());
+  if (!frametap::python::AddConfig(module.get())) return nullptr;
   return module.release();
 }

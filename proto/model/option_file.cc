@@ -20,9 +20,7 @@ std::optional<std::string> ScalarText(const toml::node& node, const OptionSpec& 
   if (const auto* integer = node.as_integer()) return std::to_string(integer->get());
   if (const auto* flag = node.as_boolean()) return flag->get() ? "true" : "false";
   const auto* real = node.as_floating_point();
-  if (real == nullptr || spec.TakesMany() || spec.rule.kind == OptionKind::kName) {
-    return std::nullopt;
-  }
+  if (real == nullptr || !spec.TakesNumber()) return std::nullopt;
   return FormatDecimal(real->get());
 }
 

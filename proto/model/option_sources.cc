@@ -10,7 +10,6 @@
 #include <climits>
 #include <cstdlib>
 #include <cstring>
-#include <memory>
 
 #include "proto/host/descriptor.h"
 #include "proto/model/ascii.h"
@@ -38,6 +37,12 @@ std::string_view Variable(const char* name) {
   return value == nullptr ? "" : value;
 }
 
+// Unchanged if there is no such file.
+std::string Absolute(const std::string& path) {
+  std::array<char, PATH_MAX> absolute{};
+  return realpath(path.c_str(), absolute.data()) != nullptr ? absolute.data() : path;
+}
+
 // In a folder like /tmp, anyone could leave a file that sends our data elsewhere.
 bool IsPlanted(const struct stat& file) {
   struct stat folder = {};
@@ -51,8 +56,7 @@ Problem ReadFile(Settings& settings) {
   struct stat status = {};
   if (named.empty() && lstat(path, &status) != 0) return std::nullopt;
 
-  const std::unique_ptr<char, void (*)(void*)> absolute(realpath(path, nullptr), std::free);
-  const std::string place = ascii::Excerpt(absolute ? absolute.get() : path, PATH_MAX);
+  const std::string place = ascii::Excerpt(Absolute(path), PATH_MAX);
   if (named.empty() && IsPlanted(status)) {
     return place + ": another user left this file in a shared folder: remove it, or name it in " +
            kFileVariable;
@@ -111,12 +115,25 @@ Problem LoadSettings(const Settings& given, Settings& loaded) {
   return std::nullopt;
 }
 
-Strings OverriddenVariables(const Settings& given) {
-  Strings names;
+std::map<std::string, std::optional<std::string>> ChildVariables(const Settings& given,
+                                                                 const Settings& loaded,
+                                                                 const std::string& package) {
+  std::map<std::string, std::optional<std::string>> changes;
+  changes[kParentOptionsVariable] = loaded.Mangle();
+  // A child ranks a variable above its parent's options, so it must not see one that lost here.
   for (const OptionSpec& spec : AllOptions()) {
-    if (given.IsSet(spec)) names.push_back(spec.Variable());
+    if (given.IsSet(spec) && !spec.rule.is_additive) changes[spec.Variable()] = std::nullopt;
   }
-  return names;
+  if (const std::string file(Variable(kFileVariable)); !file.empty()) {
+    changes[kFileVariable] = Absolute(file);
+  }
+  // An empty entry in PYTHONPATH would stand for the current directory.
+  const std::string boot = Absolute(package) + "/_boot";
+  const std::string path(Variable("PYTHONPATH"));
+  if (!(path + ":").starts_with(boot + ":")) {
+    changes["PYTHONPATH"] = path.empty() ? boot : boot + ":" + path;
+  }
+  return changes;
 }
 
 }  // namespace frametap

@@ -2,6 +2,8 @@
 // FRAMETAP_* variables, and flags or keyword arguments.
 #pragma once
 
+#include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -18,8 +20,11 @@ inline constexpr const char* kFileVariable = "FRAMETAP_CONFIG";
 // starts with its place. No other thread may change the environment meanwhile.
 Problem LoadSettings(const Settings& given, Settings& loaded);
 
-// The variables to withhold from children, since they would beat there what `given` beat here.
-Strings OverriddenVariables(const Settings& given);
+// The changes to this process's variables that make every Python below it start the agent with
+// `loaded`, by way of the Python package in the folder `package`. No value means to unset.
+std::map<std::string, std::optional<std::string>> ChildVariables(const Settings& given,
+                                                                 const Settings& loaded,
+                                                                 const std::string& package);
 
 // One source each. `variables` is like `environ`.
 Problem ReadToml(std::string_view text, const std::string& file, Settings& settings);

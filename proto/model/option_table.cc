@@ -112,9 +112,7 @@ bool Read(std::string_view item, const OptionRule& /*rule*/, Labels& value) {
 Strings Write(const std::string& value, const OptionRule& /*rule*/) { return {value}; }
 Strings Write(const Strings& value, const OptionRule& /*rule*/) { return value; }
 Strings Write(double value, const OptionRule& /*rule*/) { return {FormatShare(value)}; }
-Strings Write(CallMode value, const OptionRule& /*rule*/) {
-  return {std::string(kModeNames[static_cast<size_t>(value)])};
-}
+Strings Write(CallMode value, const OptionRule& /*rule*/) { return {std::string(ModeName(value))}; }
 
 template <std::unsigned_integral Number>
 Strings Write(Number value, const OptionRule& rule) {
@@ -212,6 +210,12 @@ Strings OptionSpec::Items(const Options& options) const {
   return std::visit([&](auto member) { return Write(options.*member, rule); }, field);
 }
 
+std::string OptionSpec::Text(const Options& options) const {
+  std::string text;
+  for (const std::string& item : Items(options)) text += (text.empty() ? "" : ",") + item;
+  return text;
+}
+
 Strings OptionSpec::Split(std::string_view text) const {
   if (!TakesMany()) return {std::string(text)};
   Strings items;
@@ -231,6 +235,8 @@ bool OptionSpec::IsDefault(const Options& options) const {
 void OptionSpec::Copy(const Options& from, Options& to) const {
   std::visit([&](auto member) { to.*member = from.*member; }, field);
 }
+
+std::string_view ModeName(CallMode mode) { return kModeNames[static_cast<size_t>(mode)]; }
 
 std::span<const OptionSpec> AllOptions() { return kSpecs; }
 

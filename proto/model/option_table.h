@@ -41,6 +41,10 @@ struct OptionSpec {
   bool TakesMany() const {
     return rule.kind == OptionKind::kList || rule.kind == OptionKind::kPairs;
   }
+  bool TakesNumber() const {
+    return rule.kind == OptionKind::kCount || rule.kind == OptionKind::kSize ||
+           rule.kind == OptionKind::kShare;
+  }
   // What a valid value looks like: "a whole number from 0 to 32".
   std::string Expected() const;
 
@@ -49,12 +53,16 @@ struct OptionSpec {
   Problem Parse(const Strings& items, Options& options) const;
   // The value as items that Parse reads back.
   Strings Items(const Options& options) const;
+  // The items, parted by commas.
+  std::string Text(const Options& options) const;
   // The items of one variable or flag. Commas part them, except inside brackets or quotes.
   Strings Split(std::string_view text) const;
 
   bool IsDefault(const Options& options) const;
   void Copy(const Options& from, Options& to) const;
 };
+
+std::string_view ModeName(CallMode mode);
 
 // In the order of declaration.
 std::span<const OptionSpec> AllOptions();

@@ -1,0 +1,5 @@
+#include "client/cli/launcher/package.h"
+
+int main(int /*argc*/, char** argv) {
+  return frametap::launcher::ExecProgram("frametap-collector", argv);
+}
