@@ -24,6 +24,7 @@ foreach(proto IN LISTS protos)
     DEPENDS ${protos})
   list(APPEND generated ${outputs})
 endforeach()
+add_custom_target(frametap_generated DEPENDS ${generated})
 
 # The generated code, and wire/: what both ends of a connection do with it.
 frametap_sources(sources wire)
