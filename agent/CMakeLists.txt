@@ -1,12 +1,21 @@
+frametap_sources(sources buffer)
+add_library(frametap_buffer STATIC ${sources})
+target_link_libraries(frametap_buffer PUBLIC frametap_model)
+
+frametap_sources(sources uplink)
+list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+add_library(frametap_uplink STATIC ${sources})
+target_link_libraries(frametap_uplink PUBLIC frametap_buffer frametap_wire absl::node_hash_map spdlog::spdlog)
+add_executable(frametap-uplink uplink/main.cc)
+target_link_libraries(frametap-uplink PRIVATE frametap_uplink)
+install(TARGETS frametap-uplink DESTINATION frametap/_bin COMPONENT programs)
+
 # One extension per interpreter, side by side in frametap/_native/<ABI>/.
 if(NOT FRAMETAP_PYTHONS)
   find_package(Python REQUIRED COMPONENTS Interpreter)
   set(FRAMETAP_PYTHONS ${Python_EXECUTABLE})
 endif()
 frametap_sources(extension_sources cpython capture hook runtime python)
-frametap_sources(sources buffer)
-add_library(frametap_buffer INTERFACE)
-target_link_libraries(frametap_buffer INTERFACE frametap_model)
 
 foreach(python IN LISTS FRAMETAP_PYTHONS)
   execute_process(

@@ -2,6 +2,7 @@
 #include "agent/cpython/python.h"
 
 #include "agent/python/config_binding.h"
+#include "agent/python/runtime_binding.h"
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): CPython names it.
 PyMODINIT_FUNC PyInit__agent() {
@@ -10,5 +11,6 @@ PyMODINIT_FUNC PyInit__agent() {
   if (!module) return nullptr;
   frametap::cpython::DeclareThreadSafe(module.get());
   if (!frametap::python::AddConfig(module.get())) return nullptr;
+  if (!frametap::python::AddRuntime(module.get())) return nullptr;
   return module.release();
 }

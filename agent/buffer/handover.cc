@@ -1,0 +1,78 @@
+#include "agent/buffer/handover.h"
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+namespace frametap::buffer {
+namespace {
+
+constexpr size_t kMaxOptionsBytes = size_t{256} << 10;
+
+// Makes a socket, and binds or connects it.
+Descriptor SocketAt(std::string_view name, int (*attach)(int, const sockaddr*, socklen_t)) {
+  Descriptor made(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  sockaddr_un address{.sun_family = AF_UNIX};
+  const size_t length = name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
+  const auto size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + length);
+  if (made && attach(made.get(), reinterpret_cast<sockaddr*>(&address), size) == 0) return made;
+  return {};
+}
+
+// A message with room for one descriptor.
+struct Envelope {
+  Envelope(const char* text, size_t size) : content{const_cast<char*>(text), size} {}
+
+  iovec content;
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
+  msghdr message{.msg_iov = &content,
+                 .msg_iovlen = 1,
+                 .msg_control = control.data(),
+                 .msg_controllen = control.size()};
+};
+
+}  // namespace
+
+Descriptor ListenAt(std::string_view name) {
+  Descriptor listener = SocketAt(name, bind);
+  if (listener && listen(listener.get(), SOMAXCONN) == 0) return listener;
+  return {};
+}
+
+Descriptor ConnectTo(std::string_view name) { return SocketAt(name, connect); }
+
+std::optional<pid_t> TrustedPeer(const Descriptor& connection) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
+      peer.uid != geteuid()) {
+    return std::nullopt;
+  }
+  return peer.pid;
+}
+
+bool SendHandover(const Descriptor& connection, const Handover& handover) {
+  // With its NUL, since an empty message reads like a closed connection.
+  Envelope envelope(handover.options.c_str(), handover.options.size() + 1);
+  cmsghdr* rights = CMSG_FIRSTHDR(&envelope.message);
+  *rights = {.cmsg_len = CMSG_LEN(sizeof(int)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+  const int memory = handover.memory.get();
+  std::memcpy(CMSG_DATA(rights), &memory, sizeof memory);
+  return sendmsg(connection.get(), &envelope.message, MSG_NOSIGNAL) > 0;
+}
+
+std::optional<Handover> ReceiveHandover(const Descriptor& connection) {
+  std::string text(kMaxOptionsBytes, '\0');
+  Envelope envelope(text.data(), text.size());
+  const ssize_t size = recvmsg(connection.get(), &envelope.message, MSG_CMSG_CLOEXEC);
+  const cmsghdr* rights = size > 0 ? CMSG_FIRSTHDR(&envelope.message) : nullptr;
+  if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS) return std::nullopt;
+  int memory = -1;
+  std::memcpy(&memory, CMSG_DATA(rights), sizeof memory);
+  return Handover{Descriptor(memory), text.substr(0, size - 1)};
+}
+
+}  // namespace frametap::buffer

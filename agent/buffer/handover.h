@@ -1,0 +1,33 @@
+// How a process gives its shared memory to an uplink: one message on an abstract Unix socket, with
+// the memfd attached and the process's mangled options as its text. Neither end keeps the
+// connection. Abstract names are open to every user, so each end checks the other's uid.
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "proto/host/descriptor.h"
+
+namespace frametap::buffer {
+
+// None of these waits. On failure the descriptor is invalid and errno says why.
+Descriptor ListenAt(std::string_view name);
+Descriptor ConnectTo(std::string_view name);
+
+// The pid at the other end, if that is a process of this user.
+std::optional<pid_t> TrustedPeer(const Descriptor& connection);
+
+struct Handover {
+  Descriptor memory;
+  std::string options;
+};
+
+// False on failure, with errno set.
+bool SendHandover(const Descriptor& connection, const Handover& handover);
+// Waits for it, as long as the connection is open.
+std::optional<Handover> ReceiveHandover(const Descriptor& connection);
+
+}  // namespace frametap::buffer

@@ -1,0 +1,130 @@
+#include "agent/buffer/reader.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <ranges>
+
+namespace frametap::buffer {
+
+std::unique_ptr<Reader> Reader::Open(const Descriptor& memory) {
+  // An open file of our own, which shares no lock with the writer's.
+  const std::string path = "/proc/self/fd/" + std::to_string(memory.get());
+  const int seals = fcntl(memory.get(), F_GET_SEALS);
+  if (seals < 0 || (seals & F_SEAL_SHRINK) == 0) return nullptr;
+  Descriptor own(open(path.c_str(), O_RDWR | O_CLOEXEC));
+  struct stat status {};
+  if (!own || fstat(own.get(), &status) != 0) return nullptr;
+  const auto bytes = static_cast<size_t>(status.st_size);
+  if (bytes < MappedBytes(1) || bytes > MappedBytes(kMaxChunks)) return nullptr;
+
+  std::unique_ptr<Reader> reader(new Reader(std::move(own), (bytes - sizeof(Layout)) / kChunkBytes));
+  if (!reader->mapping_.valid() || reader->header().magic != kMagic) return nullptr;
+  reader->identity_ = reader->header().identity;
+  reader->identity_.python.back() = '\0';
+  reader->words_.resize(kChunkWords);
+  return reader;
+}
+
+bool Reader::WriterIsGone() const {
+  return header().finished.load(std::memory_order_acquire) != 0 ||
+         flock(memory_.get(), LOCK_SH | LOCK_NB) == 0;
+}
+
+bool Reader::ReadDefinitions(const DefinitionVisitor& visit) {
+  const uint32_t end = header().definition_bytes.load(std::memory_order_acquire);
+  if (end < definitions_read_ || end > kDefinitionBytes) return false;
+  const auto* log = reinterpret_cast<const char*>(mapping_.layout().definitions.data());
+  const std::string copy(log + definitions_read_, log + end);
+  definitions_read_ = end;
+  for (std::string_view rest = copy; !rest.empty();) {
+    const auto definition = Take<Definition>(rest);
+    if (!definition || rest.size() < size_t{definition->name_bytes} + definition->file_bytes) {
+      return false;
+    }
+    visit(*definition, rest.substr(0, definition->name_bytes),
+          rest.substr(definition->name_bytes, definition->file_bytes));
+    rest.remove_prefix(definition->name_bytes + definition->file_bytes);
+  }
+  return true;
+}
+
+bool Reader::FindOpenedChunks() {
+  const uint32_t opened = header().chunks_opened.load(std::memory_order_acquire);
+  if (opened - chunks_seen_ > mapping_.chunks() - open_.size()) {
+    chunks_seen_ = opened;
+    return false;
+  }
+  bool intact = true;
+  for (; chunks_seen_ != opened; ++chunks_seen_) {
+    const uint32_t index =
+        header().chunk_order[chunks_seen_ % mapping_.chunks()].load(std::memory_order_relaxed);
+    if (index >= mapping_.chunks()) {
+      intact = false;
+      continue;
+    }
+    open_.push_back({.index = index});
+    chunks_touched_ = std::max(chunks_touched_, index + 1);
+  }
+  return intact;
+}
+
+bool Reader::ReadRecords(const RecordVisitor& visit) {
+  bool intact = FindOpenedChunks();
+  // Newest first: whatever was written before a record that we will read, we will then read too.
+  for (OpenChunk& open : std::views::reverse(open_)) {
+    open.sealed =
+        header().chunk_states[open.index].load(std::memory_order_acquire) != ChunkState::kOpen;
+    open.used = mapping_.chunk(open.index).used.load(std::memory_order_acquire);
+  }
+  for (OpenChunk& open : open_) {
+    const bool valid = open.read <= open.used && open.used <= kChunkWords;
+    const size_t count = valid ? open.used - open.read : 0;
+    std::copy_n(mapping_.chunk(open.index).words.begin() + open.read, count, words_.begin());
+    open.read += count;
+    if (open.sealed) {
+      header().chunk_states[open.index].store(ChunkState::kFree, std::memory_order_release);
+      header().chunks_freed.fetch_add(1, std::memory_order_relaxed);
+    }
+    if (!valid || (count > 0 && !visit(std::span(words_).first(count), open.thread))) intact = false;
+  }
+  std::erase_if(open_, [](const OpenChunk& open) { return open.sealed; });
+  return intact;
+}
+
+bool Reader::ReadMessages(const MessageVisitor& visit) {
+  const uint64_t end = header().ring_written.load(std::memory_order_acquire);
+  const uint64_t count = end - ring_read_;
+  if (count <= kSnapshotRingBytes) {
+    const auto* ring = reinterpret_cast<const char*>(mapping_.layout().ring.data());
+    const size_t offset = ring_read_ % kSnapshotRingBytes;
+    const size_t before_wrap = std::min<size_t>(count, kSnapshotRingBytes - offset);
+    bytes_.assign(ring + offset, before_wrap).append(ring, count - before_wrap);
+  }
+  ring_read_ = end;
+  header().ring_read.store(end, std::memory_order_release);
+  if (count > kSnapshotRingBytes) return false;
+
+  bool intact = true;
+  for (std::string_view rest = bytes_; !rest.empty();) {
+    const auto head = Take<MessageHead>(rest);
+    if (!head || head->body_bytes > rest.size()) return false;
+    intact &= visit(head->type, rest.substr(0, head->body_bytes));
+    rest.remove_prefix(head->body_bytes);
+  }
+  return intact;
+}
+
+void Reader::Trim() {
+  for (; chunks_touched_ > identity_.usual_chunks; --chunks_touched_) {
+    std::atomic<ChunkState>& state = header().chunk_states[chunks_touched_ - 1];
+    ChunkState free = ChunkState::kFree;
+    if (!state.compare_exchange_strong(free, ChunkState::kTrimming)) return;
+    madvise(&mapping_.chunk(chunks_touched_ - 1), kChunkBytes, MADV_REMOVE);
+    state.store(ChunkState::kFree, std::memory_order_release);
+  }
+}
+
+}  // namespace frametap::buffer

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstring>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "agent/buffer/mapping.h"
+#include "agent/buffer/records.h"
+#include "proto/host/descriptor.h"
+
+namespace frametap::buffer {
+
+// Takes a struct off the front of `bytes`, if it is there.
+template <typename Plain>
+std::optional<Plain> Take(std::string_view& bytes) {
+  if (bytes.size() < sizeof(Plain)) return std::nullopt;
+  Plain value;
+  std::memcpy(&value, bytes.data(), sizeof value);
+  bytes.remove_prefix(sizeof value);
+  return value;
+}
+
+// The uplink's end of the shared memory. Whatever the memory holds, it stays within it, and what
+// it passes on are private copies. For one thread; header() is for any.
+class Reader {
+ public:
+  // Null if `memory` is not a writer's.
+  static std::unique_ptr<Reader> Open(const Descriptor& memory);
+
+  Header& header() const { return mapping_.header(); }
+  const Identity& identity() const { return identity_; }
+
+  // Once true, one more round of reading gets all there will ever be.
+  bool WriterIsGone() const;
+
+  // Each passes on what is new. They return false if they had to skip something malformed.
+
+  using DefinitionVisitor =
+      std::function<void(const Definition&, std::string_view name, std::string_view file)>;
+  bool ReadDefinitions(const DefinitionVisitor& visit);
+
+  // `thread` belongs to the chunk that the words come from: the visitor keeps in it the thread
+  // that the chunk last named.
+  using RecordVisitor = std::function<bool(std::span<const uint64_t> words, uint64_t& thread)>;
+  bool ReadRecords(const RecordVisitor& visit);
+
+  using MessageVisitor = std::function<bool(MessageType, std::string_view body)>;
+  bool ReadMessages(const MessageVisitor& visit);
+
+  // Gives back the pages of the free chunks that only a recording needs.
+  void Trim();
+
+ private:
+  struct OpenChunk {
+    uint32_t index;
+    uint64_t read = 0;
+    uint64_t thread = 0;
+    uint64_t used = 0;
+    bool sealed = false;
+  };
+
+  Reader(Descriptor memory, uint32_t chunks)
+      : memory_(std::move(memory)), mapping_(memory_.get(), chunks) {}
+
+  bool FindOpenedChunks();
+
+  Descriptor memory_;
+  Mapping mapping_;
+  Identity identity_{};
+  std::vector<OpenChunk> open_;
+  uint32_t chunks_seen_ = 0;
+  uint32_t chunks_touched_ = 0;
+  uint32_t definitions_read_ = 0;
+  uint64_t ring_read_ = 0;
+  std::vector<uint64_t> words_;
+  std::string bytes_;
+};
+
+}  // namespace frametap::buffer

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <initializer_list>
+#include <memory>
+#include <mutex>
+#include <span>
+
+#include "agent/buffer/mapping.h"
+#include "agent/buffer/records.h"
+#include "proto/host/descriptor.h"
+
+namespace frametap::buffer {
+
+using Bytes = std::span<const std::byte>;
+
+template <typename Plain>
+Bytes BytesOf(const Plain& value) {
+  return std::as_bytes(std::span(&value, 1));
+}
+
+// The service's end of the shared memory. Thread-safe; never waits for the reader.
+class Writer {
+ public:
+  // Null on failure, with errno set. Hand `memory` to the reader and close it: the reader then
+  // learns of this object's end by any cause, exec and SIGKILL included.
+  static std::unique_ptr<Writer> Create(const Identity& identity, uint32_t chunks,
+                                        Descriptor& memory);
+
+  Header& header() const { return mapping_.header(); }
+
+  // Null if there is no room. The caller alone writes to the chunk until it seals it.
+  Chunk* OpenChunk();
+  void SealChunk(Chunk* chunk);
+
+  // Whether OpenChunk may go past the identity's usual_chunks.
+  void UseAllChunks(bool all);
+  // More than half of the chunks that may be used are.
+  bool IsCrowded() const { return 2 * Backlog() > chunk_limit_; }
+
+  // The caller keeps the total within kDefinitionBytes.
+  void AppendDefinitions(Bytes definitions);
+
+  // Joins the parts into one message. False if there is no room.
+  bool SendMessage(MessageType type, std::initializer_list<Bytes> parts);
+
+  void Count(Loss loss) {
+    header().losses[static_cast<size_t>(loss)].fetch_add(1, std::memory_order_relaxed);
+  }
+
+  // Tells the reader that all is written.
+  void Finish();
+
+ private:
+  Writer(int descriptor, uint32_t chunks, uint32_t usual_chunks)
+      : mapping_(descriptor, chunks), usual_chunks_(usual_chunks), chunk_limit_(usual_chunks) {}
+
+  uint32_t Backlog() const {
+    return chunks_opened_.load(std::memory_order_relaxed) -
+           header().chunks_freed.load(std::memory_order_relaxed);
+  }
+  void CopyToRing(Bytes bytes);
+
+  Mapping mapping_;
+  const uint32_t usual_chunks_;
+  std::atomic<uint32_t> chunk_limit_;
+  std::atomic<uint32_t> chunks_opened_ = 0;
+  std::mutex mutex_;
+  uint32_t definition_bytes_ = 0;
+  uint64_t ring_written_ = 0;
+};
+
+}  // namespace frametap::buffer

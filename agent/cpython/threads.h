@@ -1,0 +1,55 @@
+#pragma once
+
+#include "agent/cpython/python.h"
+
+#include <cstddef>
+
+namespace frametap::cpython {
+
+// FRAMETAP_PER_RUNNER marks a variable that has one user at a time: whoever has the GIL, or with no
+// GIL, each thread. Mutex guards what the GIL would; waiting for it lets the world be stopped.
+#ifdef Py_GIL_DISABLED
+inline constexpr bool kFreeThreaded = true;
+#define FRAMETAP_PER_RUNNER thread_local
+class Mutex {
+ public:
+  void lock() { PyMutex_Lock(&mutex_); }
+  void unlock() { PyMutex_Unlock(&mutex_); }
+
+ private:
+  PyMutex mutex_{};
+};
+#else
+inline constexpr bool kFreeThreaded = false;
+#define FRAMETAP_PER_RUNNER
+struct Mutex {
+  void lock() {}
+  void unlock() {}
+};
+#endif
+
+// While it lives no other thread runs Python code or a hook, so their frames can be read. Holding
+// the GIL means that already; a free-threaded interpreter has to be stopped. Run no Python code
+// meanwhile.
+class OtherThreadsHeld {
+ public:
+  OtherThreadsHeld();
+  OtherThreadsHeld(const OtherThreadsHeld&) = delete;
+  OtherThreadsHeld& operator=(const OtherThreadsHeld&) = delete;
+  ~OtherThreadsHeld();
+};
+
+template <typename Visit>
+void ForEachThread(const OtherThreadsHeld& /*proof*/, Visit visit) {
+  // A thread state joins at the head, and leaves only while it has the GIL.
+  for (PyThreadState* thread = PyInterpreterState_ThreadHead(PyInterpreterState_Main());
+       thread != nullptr; thread = PyThreadState_Next(thread)) {
+    visit(thread);
+  }
+}
+
+// How much of a thread's C stack may lie above a hooked call. What hooks use is lost to the
+// application's own recursion, so the share is small.
+size_t HookableStackBytes(const PyThreadState* thread, size_t stack_bytes);
+
+}  // namespace frametap::cpython

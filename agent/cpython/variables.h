@@ -1,0 +1,26 @@
+// A frame's variables, read from its slots. Unlike `f_locals`, this keeps nothing alive and writes
+// nothing back. Needs the GIL.
+#pragma once
+
+#include "agent/cpython/frames.h"
+
+namespace frametap::cpython {
+
+// Both are borrowed.
+struct Variable {
+  PyObject* name;
+  PyObject* value;  // Null if unbound. A cell is unwrapped.
+};
+
+// Arguments, locals, cells and free variables.
+int VariableCount(const PyCodeObject* code);
+
+// Also right for a frame that has not begun.
+Variable VariableOf(const Frame* frame, int index);
+
+// Calls `visit(name, context)` for each name that the code loads as a global or builtin. Unlike
+// `co_names`, that leaves out attributes. A name may come more than once.
+void ForEachGlobalName(PyCodeObject* code, void (*visit)(PyObject* name, void* context),
+                       void* context);
+
+}  // namespace frametap::cpython

@@ -1,0 +1,42 @@
+// Gives each function its index and its definition. Everything needs the GIL.
+#pragma once
+
+#include "agent/cpython/code_slot.h"
+#include "agent/cpython/frames.h"
+
+#include <string>
+
+#include "agent/buffer/records.h"
+#include "agent/buffer/writer.h"
+
+namespace frametap::hook {
+
+// What is kept on a code object: the code of its call record, so that a hook only adds the time.
+// Zero means not seen yet.
+using Tag = uint64_t;
+inline constexpr Tag kResumableTag = Tag{1} << 32;
+
+inline constinit cpython::CodeSlot tags;
+
+// Seen before, and no generator or coroutine.
+inline bool IsPlain(Tag tag) { return tag - 1 < kResumableTag - 1; }
+inline buffer::FunctionIndex IndexOf(Tag tag) { return buffer::OperandOf(tag); }
+
+// Call once, before the rest. False if code objects have no room for a tag.
+bool PrepareFunctions();
+
+// Code that is equal in name, file and line shares an index, so `eval` in a loop adds nothing.
+// Past the limits on their number and size, functions get kOtherFunction.
+Tag DefineFunction(const cpython::Frame* frame);
+
+inline Tag TagOf(const cpython::Frame* frame) {
+  const Tag tag = tags.Get(cpython::CodeOf(frame));
+  return tag != 0 ? tag : DefineFunction(frame);
+}
+
+std::string NameOf(buffer::FunctionIndex function);
+
+// A new buffer needs them all again, since the tags stay.
+void CopyDefinitionsTo(buffer::Writer& writer);
+
+}  // namespace frametap::hook

@@ -1,0 +1,2 @@
+#include "agent/hook/watch.h"
+namespace frametap::hook { std::string StartWatching(const Options&) {return {};} void StopWatching() {} }

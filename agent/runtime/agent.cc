@@ -1,0 +1,155 @@
+#include "agent/runtime/agent.h"
+
+#include <system_error>
+
+#include "agent/buffer/clock.h"
+#include "agent/hook/call_hooks.h"
+#include "agent/hook/evaluator_chain.h"
+#include "agent/hook/recorder.h"
+#include "agent/hook/watch.h"
+#include "agent/runtime/service_name.h"
+
+namespace frametap::runtime {
+namespace {
+
+// Whether this thread took the lifecycle lock for a fork that is under way.
+constinit thread_local bool forking = false;
+
+void DescribePython(buffer::Identity& identity) {
+  const std::string_view version = Py_GetVersion();
+  const std::string text =
+      std::string(version.substr(0, version.find(' '))) + (cpython::kFreeThreaded ? "t" : "");
+  text.copy(identity.python.data(), identity.python.size() - 1);
+}
+
+}  // namespace
+
+Agent& Agent::Get() {
+  static auto* const agent = new Agent;
+  return *agent;
+}
+
+Agent::Agent() {
+  DescribePython(identity_);
+  // This runs for every fork, also one from C that skips Python's own handlers.
+  pthread_atfork(nullptr, nullptr, [] { Get().LetGoOfParent(); });
+}
+
+std::unique_lock<std::mutex> Agent::LockLifecycle() {
+  std::unique_lock lock(lifecycle_, std::try_to_lock);
+  if (!lock) {
+    PyThreadState* saved = PyEval_SaveThread();
+    lock.lock();
+    PyEval_RestoreThread(saved);
+  }
+  return lock;
+}
+
+std::string Agent::Start(Options options, const std::string& uplink_program) {
+  if (PyInterpreterState_Get() != PyInterpreterState_Main()) {
+    return "only the main interpreter can run the agent";
+  }
+  const auto lock = LockLifecycle();
+  if (options.service.empty()) options.service = link_ ? options_.service : DefaultServiceName();
+  if (writer_ != nullptr && options == options_) return {};
+  if (!hook::PrepareFunctions()) return "other tools have taken every slot on code objects";
+  Halt();
+  options_ = std::move(options);
+  link_.emplace(uplink_program, options_);
+  return Launch();
+}
+
+void Agent::Stop() {
+  const auto lock = LockLifecycle();
+  Halt();
+}
+
+std::string Agent::Launch() {
+  identity_.pid = getpid();
+  identity_.start_unix_ns = buffer::ReadClockNs(CLOCK_REALTIME);
+  std::string error = hook::StartWatching(options_);
+  if (error.empty()) error = Connect(0);
+  if (error.empty()) {
+    const int failure = control_.Start(*this);
+    if (failure != 0) error = "cannot start a thread: " + std::generic_category().message(failure);
+  }
+  if (!error.empty()) Halt();
+  return error;
+}
+
+std::string Agent::Connect(uint64_t replaces_agent_id) {
+  buffer::Identity identity = identity_;
+  identity.agent_id = RandomId();
+  identity.replaces_agent_id = replaces_agent_id;
+  identity.start_ticks = buffer::Ticks();
+  std::string error;
+  std::unique_ptr<buffer::Writer> writer = link_->Connect(identity, &error);
+  if (writer == nullptr) return error;
+  identity_ = identity;
+  {
+    const cpython::OtherThreadsHeld held;
+    hook::ReplaceOutput(writer.get());
+    writer_.swap(writer);
+  }
+  scheduler_.emplace(options_, identity.start_ticks, identity.agent_id);
+  return {};
+}
+
+void Agent::Halt() {
+  control_.Stop();
+  hook::StopWatching();
+  if (writer_ != nullptr) {
+    scheduler_->Finish();
+    const cpython::OtherThreadsHeld held;
+    hook::ReplaceOutput(nullptr);
+    writer_->Finish();
+    writer_.reset();
+  }
+  hook::RemoveCallHook();
+  link_.reset();
+}
+
+// From 3.12 os.fork() warns if the process has a second thread, so ours steps out.
+void Agent::BeforeFork() {
+  if (forking) return;
+  LockLifecycle().release();
+  forking = true;
+  control_.Stop();
+}
+
+void Agent::AfterForkInParent() {
+  if (!std::exchange(forking, false)) return;
+  const std::scoped_lock lock(std::adopt_lock, lifecycle_);
+  if (writer_ != nullptr && control_.Start(*this) != 0) Halt();
+}
+
+void Agent::LetGoOfParent() {
+  std::construct_at(&lifecycle_);
+  forking = false;
+  control_.Forget();
+  hook::ReplaceOutput(nullptr);
+  hook::ResetEvaluatorChainAfterFork();
+  writer_.reset();
+}
+
+std::string Agent::AfterForkInChild() {
+  const auto lock = LockLifecycle();
+  return link_ ? Launch() : std::string();
+}
+
+bool Agent::Wait(const std::atomic<bool>& stopping) {
+  buffer::Bell& bell = writer_->header().writer_bell;
+  const uint32_t rings = bell.rings();
+  const auto left_ns = [this] { return scheduler_->due_ns() - buffer::ReadClockNs(CLOCK_MONOTONIC); };
+  if (!stopping) bell.Wait(rings, left_ns());
+  return !stopping && left_ns() <= 0;
+}
+
+void Agent::Do() {
+  if (link_->HasDied(writer_->header()) && Connect(identity_.agent_id).empty()) return;
+  scheduler_->Step();
+}
+
+void Agent::Wake() { writer_->header().writer_bell.Ring(); }
+
+}  // namespace frametap::runtime

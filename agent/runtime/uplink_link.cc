@@ -1,0 +1,121 @@
+#include "agent/runtime/uplink_link.h"
+
+#include <sys/random.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+
+#include "agent/buffer/clock.h"
+#include "agent/buffer/handover.h"
+#include "proto/host/home.h"
+#include "proto/host/spawn.h"
+
+namespace frametap::runtime {
+namespace {
+
+using buffer::kNsPerSecond;
+
+// The uplink beats several times a second.
+constexpr int64_t kLeastPatienceNs = kNsPerSecond * 9 / 10;
+constexpr int64_t kMostPatienceNs = 60 * kNsPerSecond;
+constexpr int64_t kLongestStartNs = 20 * kNsPerSecond;
+constexpr int kHandoverTries = 4;
+
+int64_t NowNs() { return buffer::ReadClockNs(CLOCK_MONOTONIC); }
+
+uint32_t ChunksIn(uint64_t bytes) { return bytes / buffer::kChunkBytes; }
+
+}  // namespace
+
+uint64_t RandomId() {
+  // The clock stands in early in boot, when the kernel has no randomness to give.
+  uint64_t id = buffer::Ticks() * 0x9e3779b97f4a7c15 + getpid();
+  [[maybe_unused]] const ssize_t got = getrandom(&id, sizeof id, GRND_NONBLOCK);
+  return id | 1;
+}
+
+UplinkLink::UplinkLink(std::string program, Options options)
+    : program_(std::move(program)),
+      options_(std::move(options)),
+      home_(HomePath()),
+      patience_ns_(kLeastPatienceNs) {
+  const char* inherited = std::getenv(kUplinkVariable);  // NOLINT(concurrency-mt-unsafe)
+  tree_ = inherited != nullptr ? inherited : std::to_string(RandomId());
+}
+
+// Processes share an uplink only if it would be the same in every way.
+std::string UplinkLink::SocketName() const {
+  const std::string traits = tree_ + '\0' + program_ + '\0' + options_.collector + '\0' + home_;
+  return "frametap-" + std::to_string(geteuid()) + "-" +
+         std::to_string(std::hash<std::string>()(traits));
+}
+
+int UplinkLink::HandOver(Descriptor memory) {
+  const buffer::Handover handover{std::move(memory), Mangle(options_)};
+  int error = 0;
+  // A sibling may be starting an uplink at the same moment, or the old one may be leaving.
+  for (int tries = 0; tries < kHandoverTries; ++tries) {
+    const Descriptor listener = buffer::ListenAt(SocketName());
+    const Descriptor connection = buffer::ConnectTo(SocketName());
+    if (connection && !buffer::TrustedPeer(connection)) {
+      tree_ = std::to_string(RandomId());  // Another user has taken the name.
+      error = EACCES;
+    } else if (!connection || !buffer::SendHandover(connection, handover)) {
+      error = errno;
+      usleep(1000 << tries);
+    } else if (listener) {
+      // The message waits in the socket, so the uplink can take its time to start.
+      return SpawnDetached({program_, options_.collector, home_, std::to_string(options_.backlog)},
+                           listener.get());
+    } else {
+      return 0;
+    }
+  }
+  return error;
+}
+
+std::unique_ptr<buffer::Writer> UplinkLink::Connect(buffer::Identity identity, std::string* error) {
+  identity.usual_chunks = ChunksIn(options_.BufferBytes());
+  Descriptor memory;
+  auto writer = buffer::Writer::Create(identity, ChunksIn(options_.BufferBytes(true)), memory);
+  if (writer == nullptr) {
+    *error = "cannot create shared memory: " + std::generic_category().message(errno);
+    return nullptr;
+  }
+  if (const int failure = HandOver(std::move(memory)); failure != 0) {
+    *error = "cannot start " + program_ + ": " + std::generic_category().message(failure);
+    return nullptr;
+  }
+  heartbeat_ = 0;
+  heartbeat_ns_ = NowNs();
+  return writer;
+}
+
+bool UplinkLink::HasDied(const buffer::Header& header) {
+  const int64_t now_ns = NowNs();
+  if (const uint64_t heartbeat = header.reader_heartbeat; heartbeat != heartbeat_) {
+    heartbeat_ = heartbeat;
+    heartbeat_ns_ = now_ns;
+    patience_ns_ = std::max(patience_ns_ - kNsPerSecond, kLeastPatienceNs);
+    return false;
+  }
+  if (now_ns - heartbeat_ns_ < patience_ns_) return false;
+
+  // One that is only stalled, or slow to start, still holds the name and will read the buffer.
+  const Descriptor connection = buffer::ConnectTo(SocketName());
+  if (!connection && errno != ECONNREFUSED) return false;
+  if (connection) {
+    const auto pid = static_cast<pid_t>(header.reader_pid.load());
+    if (pid == 0 ? now_ns - heartbeat_ns_ < kLongestStartNs : buffer::TrustedPeer(connection) == pid) {
+      return false;
+    }
+  }
+  // Waiting longer each time keeps an uplink that cannot run from being started every second.
+  heartbeat_ns_ = now_ns;
+  patience_ns_ = std::min(2 * patience_ns_, kMostPatienceNs);
+  return true;
+}
+
+}  // namespace frametap::runtime

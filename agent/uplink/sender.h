@@ -1,0 +1,17 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "agent/uplink/backlog.h"
+
+namespace frametap::uplink {
+
+using CommandHandler = std::function<void(const v1::Command&)>;
+
+// Streams the backlog to the collector, and connects again whenever the stream breaks. An empty
+// `collector` is the local one, which this starts once: after that, `frametap stop` means stop.
+[[noreturn]] void SendForever(const std::string& collector, Backlog& backlog,
+                              const CommandHandler& on_command);
+
+}  // namespace frametap::uplink

@@ -1,0 +1,157 @@
+#include "agent/uplink/session.h"
+
+#include <spdlog/spdlog.h>
+#include <sys/utsname.h>
+
+#include "agent/buffer/clock.h"
+#include "agent/uplink/batches.h"
+
+namespace frametap::uplink {
+namespace {
+
+using buffer::kNsPerSecond;
+
+constexpr int64_t kPollNs = kNsPerSecond / 10;
+// A window comes every second, so these pass only when the process makes none.
+constexpr int64_t kHeartbeatNs = kNsPerSecond * 12 / 10;
+constexpr int64_t kOverdueNs = kNsPerSecond * 15 / 10;
+// Keeps a batch far below kMaxMessageBytes while a long backlog of chunks is read.
+constexpr int kMostBlocksInBatch = 4;
+
+// By buffer::Loss.
+constexpr std::array<v1::GapReason, buffer::kLossKinds> kGapReasons = {
+    v1::GAP_REASON_BUFFER_FULL, v1::GAP_REASON_STACK_GUARD, v1::GAP_REASON_HOOK_BYPASSED,
+    v1::GAP_REASON_SNAPSHOT_DROPPED, v1::GAP_REASON_RATE_LIMIT};
+
+int64_t NowNs() { return buffer::ReadClockNs(CLOCK_MONOTONIC); }
+
+void Describe(const buffer::Identity& identity, const Options& options, v1::Process& process) {
+  utsname host{};
+  uname(&host);
+  process.set_agent_id(identity.agent_id);
+  process.set_replaces_agent_id(identity.replaces_agent_id);
+  process.set_service(options.service);
+  process.mutable_labels()->insert(options.labels.begin(), options.labels.end());
+  process.set_host(&host.nodename[0]);
+  process.set_pid(identity.pid);
+  process.set_python(identity.python.data());
+  process.set_start_unix_ns(identity.start_unix_ns);
+  constexpr std::array kModes = {"auto", "all", "off"};
+  process.set_calls(kModes[static_cast<size_t>(options.calls)]);
+}
+
+}  // namespace
+
+Session::Session(std::unique_ptr<buffer::Reader> reader, const Options& options, Backlog& backlog)
+    : reader_(std::move(reader)),
+      backlog_(backlog),
+      scale_(TickScale::Measure()),
+      calls_(functions_, scale_, reader_->identity().start_ticks, options.calls != CallMode::kOff,
+             batch_),
+      snapshots_(functions_, scale_, batch_),
+      drained_unix_ns_(scale_.UnixNs(reader_->identity().start_ticks)),
+      window_ns_(NowNs()) {
+  Describe(reader_->identity(), options, *batch_.mutable_process());
+  batch_.set_sequence(1);
+  if (reader_->identity().replaces_agent_id != 0) {
+    // What the old uplink had not delivered could be from any time in the process's life.
+    drained_unix_ns_ = reader_->identity().start_unix_ns;
+    NoteGap(v1::GAP_REASON_UPLINK_REPLACED, 1);
+  }
+}
+
+void Session::Run() {
+  buffer::Header& header = reader_->header();
+  header.reader_pid = getpid();
+  for (bool gone = false; !gone;) {
+    const uint32_t rings = header.reader_bell.rings();
+    gone = reader_->WriterIsGone();
+    Drain();
+    if (gone) {
+      calls_.Finish();
+      snapshots_.Finish();
+    } else if (NowNs() - window_ns_ > kOverdueNs && batch_.windows().empty()) {
+      calls_.EndOverdueWindow();
+    }
+    if (gone || HasData(batch_) || !batch_.finished_recordings().empty() ||
+        NowNs() - sent_ns_ > kHeartbeatNs) {
+      Send(gone);
+    }
+    header.reader_cpu_ns = buffer::ReadClockNs(CLOCK_THREAD_CPUTIME_ID);
+    ++header.reader_heartbeat;
+    if (!gone) header.reader_bell.Wait(rings, kPollNs);
+  }
+}
+
+bool Session::ReadDefinitions() {
+  return reader_->ReadDefinitions(
+      [this](const buffer::Definition& definition, std::string_view name, std::string_view file) {
+        functions_.Add(definition, name, file);
+      });
+}
+
+void Session::Drain() {
+  scale_ = TickScale::Measure();
+  // A definition is written before the first record that names it, so look after each copy.
+  bool intact = reader_->ReadRecords([this](std::span<const uint64_t> words, uint64_t& thread) {
+    const bool folded = ReadDefinitions() && calls_.Read(words, thread);
+    if (batch_.trace_blocks_size() >= kMostBlocksInBatch || batch_.windows_size() > 1) Send(false);
+    return folded;
+  });
+  intact &= reader_->ReadMessages([this](buffer::MessageType type, std::string_view body) {
+    return ReadDefinitions() && snapshots_.Read(type, body);
+  });
+  if (!intact) NoteGap(v1::GAP_REASON_CORRUPT_BUFFER, 1);
+  CollectLosses();
+  drained_unix_ns_ = scale_.measured_unix_ns();
+  if (!calls_.IsRecordingRaw()) reader_->Trim();
+}
+
+void Session::CollectLosses() {
+  for (size_t kind = 0; kind < losses_.size(); ++kind) {
+    const uint64_t total = reader_->header().losses[kind].load(std::memory_order_relaxed);
+    if (total > losses_[kind]) NoteGap(kGapReasons[kind], total - losses_[kind]);
+    losses_[kind] = total;
+  }
+}
+
+void Session::NoteGap(v1::GapReason reason, uint64_t count) {
+  AddGap(reason, count, drained_unix_ns_, buffer::ReadClockNs(CLOCK_REALTIME), batch_);
+  if (reason != v1::GAP_REASON_RATE_LIMIT) {
+    batch_.mutable_status()->set_dropped(batch_.status().dropped() + count);
+  }
+}
+
+void Session::Send(bool ended) {
+  sent_ns_ = NowNs();
+  if (!batch_.windows().empty()) window_ns_ = sent_ns_;
+  batch_.set_made_unix_ns(buffer::ReadClockNs(CLOCK_REALTIME));
+  batch_.mutable_status()->set_ended(ended);
+  batch_.mutable_status()->set_overhead(calls_.overhead());
+  batch_.mutable_status()->set_recorded_share(calls_.recorded_share());
+  if (!backlog_.Add(batch_, DefinitionsFor(batch_, functions_))) {
+    // Its gaps wait for the next batch.
+    if (HasData(batch_)) DropData(batch_);
+    if (ended && !backlog_.Add(batch_, {})) {
+      spdlog::error("the backlog is full; the end of process {} is lost", batch_.process().pid());
+    }
+    return;
+  }
+  batch_.set_sequence(batch_.sequence() + 1);
+  batch_.clear_windows();
+  batch_.clear_snapshots();
+  batch_.clear_trace_blocks();
+  batch_.clear_gaps();
+  batch_.clear_finished_recordings();
+}
+
+void Session::Obey(const v1::Command& command) {
+  buffer::Header& header = reader_->header();
+  const v1::StartRecording& recording = command.start_recording();
+  if (!command.has_start_recording() || header.recording_id == recording.recording_id()) return;
+  header.recording_ns = recording.duration_ns();
+  header.recording_id = recording.recording_id();
+  header.writer_bell.Ring();
+}
+
+}  // namespace frametap::uplink

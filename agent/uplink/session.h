@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "agent/buffer/reader.h"
+#include "agent/uplink/backlog.h"
+#include "agent/uplink/call_reporter.h"
+#include "agent/uplink/function_table.h"
+#include "agent/uplink/snapshot_joiner.h"
+#include "agent/uplink/tick_scale.h"
+#include "proto/model/options.h"
+
+namespace frametap::uplink {
+
+// Reads one process's buffer, and makes its batches.
+class Session {
+ public:
+  Session(std::unique_ptr<buffer::Reader> reader, const Options& options, Backlog& backlog);
+
+  uint64_t agent_id() const { return reader_->identity().agent_id; }
+
+  // Returns once the process has gone and its last batch is in the backlog.
+  void Run();
+
+  // From one other thread.
+  void Obey(const v1::Command& command);
+
+ private:
+  void Drain();
+  bool ReadDefinitions();
+  void CollectLosses();
+  void NoteGap(v1::GapReason reason, uint64_t count);
+  void Send(bool ended);
+
+  const std::unique_ptr<buffer::Reader> reader_;
+  Backlog& backlog_;
+  TickScale scale_;
+  FunctionTable functions_;
+  v1::Batch batch_;  // The next one.
+  CallReporter calls_;
+  SnapshotJoiner snapshots_;
+  std::array<uint64_t, buffer::kLossKinds> losses_{};
+  // Anything found now happened after this.
+  int64_t drained_unix_ns_;
+  int64_t sent_ns_ = 0;
+  int64_t window_ns_;
+};
+
+}  // namespace frametap::uplink
