@@ -13,3 +13,5 @@ endfunction()
 frametap_unit_tests(model frametap_model)
 
 frametap_unit_tests(wire frametap_wire)
+
+add_subdirectory(bench)

@@ -1,0 +1,18 @@
+# The floor of each Python, compiled as its agent is.
+get_directory_property(targets DIRECTORY ${PROJECT_SOURCE_DIR}/agent BUILDSYSTEM_TARGETS)
+list(FILTER targets INCLUDE REGEX "^frametap_agent_")
+foreach(agent IN LISTS targets)
+  string(REPLACE frametap_agent_ "" abi ${agent})
+  add_library(call_floor_${abi} MODULE EXCLUDE_FROM_ALL call_floor.cc ${PROJECT_SOURCE_DIR}/agent/cpython/monitoring.cc)
+  target_include_directories(call_floor_${abi} SYSTEM PRIVATE $<TARGET_PROPERTY:${agent},INCLUDE_DIRECTORIES>)
+  target_include_directories(call_floor_${abi} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_options(call_floor_${abi} PRIVATE $<TARGET_PROPERTY:${agent},COMPILE_OPTIONS>)
+  set_target_properties(call_floor_${abi} PROPERTIES PREFIX "" OUTPUT_NAME call_floor
+                        LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${abi})
+  list(APPEND benchmarks call_floor_${abi})
+endforeach()
+
+add_executable(fold_bench EXCLUDE_FROM_ALL fold_bench.cc)
+target_link_libraries(fold_bench PRIVATE frametap_uplink)
+
+add_custom_target(benchmarks DEPENDS ${benchmarks} fold_bench)

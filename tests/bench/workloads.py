@@ -1,0 +1,72 @@
+"""The programs that the call benchmarks time. Each returns a function that does one round."""
+
+import ast
+import copy
+import email.message
+import inspect
+import io
+import json
+import logging
+import sys
+from pathlib import Path
+
+DEMO = Path(__file__).parents[2] / "deploy" / "demo"
+
+
+def library():
+    """Standard-library work: ast.unparse, deepcopy, logging and email."""
+    tree = ast.parse(inspect.getsource(json.decoder) + inspect.getsource(json.encoder))
+    nested = [{"id": n, "tags": ["a", "b"], "size": (n, {"w": 1.5})} for n in range(300)]
+    log = logging.Logger("bench")
+    handler = logging.StreamHandler(io.StringIO())
+    handler.setFormatter(logging.Formatter("%(levelname)s %(name)s %(message)s"))
+    log.addHandler(handler)
+
+    def run():
+        for _ in range(3):
+            ast.unparse(tree)
+            copy.deepcopy(nested)
+        handler.setStream(io.StringIO())
+        for n in range(600):
+            log.warning("order %d is late", n)
+        for n in range(8):
+            message = email.message.EmailMessage()
+            message["Subject"] = f"Order {n}"
+            message["To"] = "Customer <customer@example.test>"
+            message.set_content("Thank you.\n" * 20)
+            email.message_from_string(message.as_string())
+
+    return run
+
+
+def recursion():
+    """Nothing but calls."""
+
+    def fib(n):
+        return n if n < 2 else fib(n - 1) + fib(n - 2)
+
+    return lambda: fib(25)
+
+
+def flask():
+    """The demo's Flask application, called through WSGI."""
+    sys.path.insert(0, str(DEMO / "shop"))
+    import app
+    import load
+    from werkzeug.test import EnvironBuilder
+
+    requests = []
+    for number in range(100):
+        tenant, body = load.make_order(number)
+        builder = EnvironBuilder("/checkout", method="POST", json=body, headers={"X-Tenant": tenant})
+        requests.append((builder.get_environ(), json.dumps(body).encode()))
+
+    def run():
+        for environ, body in requests * 2:
+            environ = {**environ, "wsgi.input": io.BytesIO(body), "CONTENT_LENGTH": str(len(body))}
+            b"".join(app.app(environ, lambda status, headers: None))
+
+    return run
+
+
+WORKLOADS = {"library": library, "recursion": recursion, "flask": flask}
