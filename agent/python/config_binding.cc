@@ -153,15 +153,16 @@ PyObject* AdoptOptions(PyObject* /*module*/, PyObject* arguments) {
   return changes.release();
 }
 
-PyObject* OptionDocs(PyObject* /*module*/, PyObject* /*unused*/) {
-  Ref docs(PyDict_New());
-  if (!docs) return nullptr;
+PyObject* DescribeOptions(PyObject* /*module*/, PyObject* /*unused*/) {
+  Ref rows(PyList_New(0));
+  if (!rows) return nullptr;
   for (const OptionSpec& spec : AllOptions()) {
-    const Ref doc = HostText(spec.doc);
-    const Ref name = doc ? HostText(spec.name) : nullptr;
-    if (!name || PyDict_SetItem(docs.get(), name.get(), doc.get()) < 0) return nullptr;
+    const Ref row(Py_BuildValue("sssss", std::string(spec.name).c_str(),
+                                std::string(spec.doc).c_str(), spec.Flag().c_str(),
+                                spec.Expected().c_str(), spec.Text(Options()).c_str()));
+    if (!row || PyList_Append(rows.get(), row.get()) < 0) return nullptr;
   }
-  return docs.release();
+  return rows.release();
 }
 
 // Lowest first. Empty, with an exception set, on failure.
@@ -228,7 +229,7 @@ bool AddConfig(PyObject* module) {
   static std::array<PyMethodDef, 4> functions = {{
       {"load_options", LoadOptions, METH_VARARGS, nullptr},
       {"adopt_options", AdoptOptions, METH_VARARGS, nullptr},
-      {"option_docs", OptionDocs, METH_NOARGS, nullptr},
+      {"describe_options", DescribeOptions, METH_NOARGS, nullptr},
       {},
   }};
   if (settings_type == nullptr) {

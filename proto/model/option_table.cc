@@ -6,6 +6,7 @@
 
 #include "proto/model/ascii.h"
 #include "proto/model/limits.h"
+#include "proto/model/path_pattern.h"
 #include "proto/model/suggest.h"
 #include "proto/model/units.h"
 #include "proto/model/utf8.h"
@@ -41,6 +42,14 @@ constexpr OptionRule Pairs(std::string_view singular) {
           .placeholder = "KEY=VALUE",
           .singular = singular,
           .is_additive = true};
+}
+bool IsPath(std::string_view item, std::string* error) {
+  return PathPattern::Parse(item, error).has_value();
+}
+constexpr OptionRule Paths() {
+  OptionRule rule = List("PATH");
+  rule.check = IsPath;
+  return rule;
 }
 constexpr OptionRule Limit(OptionRule rule) {
   rule.is_capture_limit = true;
@@ -194,11 +203,17 @@ Problem OptionSpec::Parse(const Strings& items, Options& options) const {
   const auto parse = [&]<class Value>(Value Options::* member) -> Problem {
     Value value{};
     for (const std::string& item : items) {
-      if (Read(ascii::Trim(item), rule, value)) continue;
+      const std::string_view text = ascii::Trim(item);
+      std::string error;
+      if (!Read(text, rule, value)) {
+        error = "use " + Expected();
+      } else if (rule.check == nullptr || text.empty() || rule.check(text, &error)) {
+        continue;
+      }
       // A refused address may hold a password.
       const std::string shown =
           rule.kind == OptionKind::kAddress ? "that" : "'" + ascii::Excerpt(item) + "'";
-      return std::string(name) + " cannot be " + shown + ": use " + Expected();
+      return std::string(name) + " cannot be " + shown + ": " + error;
     }
     options.*member = std::move(value);
     return std::nullopt;

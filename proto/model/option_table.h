@@ -22,6 +22,8 @@ struct OptionRule {
   std::string_view placeholder;  // Stands for one value in help.
   uint64_t min = 0;
   uint64_t max = 0;
+  // Says whether an item is well formed and, if not, why.
+  bool (*check)(std::string_view item, std::string* error) = nullptr;
   std::string_view singular;      // The flag's name, where it isn't the option's.
   bool may_be_auto = false;       // 0 is allowed too, and is written `auto`.
   bool is_capture_limit = false;  // Part of MangleLimits.

@@ -41,7 +41,7 @@ using Strings = std::vector<std::string>;
          "How much is captured of one string or bytes value.")                                     \
   OPTION(uint32_t, max_size, 32 << 10, Limit(Size(256, 1 * kMB)),                                  \
          "The size of all the values in one snapshot.")                                            \
-  OPTION(Strings, capture, {}, List("PATH"), "Access paths to capture even below the depth.")      \
+  OPTION(Strings, capture, {}, Paths(), "Access paths to capture even below the depth.")           \
   OPTION(Strings, redact_names, {}, Additive(List("NAME")),                                        \
          "More names of variables, fields and keys whose values are secret.")                      \
   OPTION(Strings, redact_types, {}, Additive(List("TYPE")), "Types whose instances are secret.")   \

@@ -25,7 +25,7 @@ class UnknownOptionError(AttributeError, ValueError):
 def _declared_options() -> Mapping[str, Option]:
     defaults = _agent.Settings()
     table = {}
-    for name, doc in _agent.option_docs().items():
+    for name, doc, *_ in _agent.describe_options():
         default = defaults._get(name)
         table[name] = Option(type(default), default, doc)
     return MappingProxyType(table)

@@ -8,7 +8,9 @@ class Settings:
     def discard(self, name: str, /) -> None: ...
     def get_mangle_string(self) -> str: ...
 
-def option_docs() -> dict[str, str]: ...
+def describe_options() -> list[tuple[str, str, str, str, str]]:
+    """The name, doc, flag, accepted values and default of each option."""
+
 def load_options(given: Settings, /) -> Settings:
     """Reads the file and the variables, with `given` on top."""
 

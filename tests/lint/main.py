@@ -1,0 +1,57 @@
+"""What `./dev lint` runs, from the repository's root and with the linters on PATH."""
+
+import argparse
+import subprocess
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import layering
+import tidy
+
+SHELL_SCRIPTS = ("dev", ".ci/run")
+TYPED_FOLDERS = ("agent/", "client/", "tests/lint/")
+
+
+def source_files(patterns: list[str]) -> list[str]:
+    command = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"]
+    listed = subprocess.check_output([*command, *patterns], text=True).split("\0")
+    return [path for path in listed if Path(path).is_file()]
+
+
+def run(command: str, paths: list[str]) -> bool:
+    return not paths or subprocess.run([*command.split(), *paths]).returncode == 0
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="./dev lint")
+    parser.add_argument("--fix", action="store_true", help="reformat, and apply ruff's safe fixes")
+    parser.add_argument("paths", nargs="*", help="files or folders; by default, everything")
+    arguments = parser.parse_args()
+    files, fix = source_files(arguments.paths), arguments.fix
+    if not files:
+        parser.error("no source file matches")
+
+    cpp = [path for path in files if path.endswith((".cc", ".h"))]
+    python = [path for path in files if path.endswith((".py", ".pyi"))]
+    typed = [path for path in python if path.startswith(TYPED_FOLDERS)]
+    shell = [path for path in files if path.endswith(".sh") or path in SHELL_SCRIPTS]
+    module = ["."] if any(path.endswith(".proto") for path in files) else []
+    checks: dict[str, Callable[[], bool]] = {
+        "clang-format": lambda: run(f"clang-format {'-i' if fix else '--dry-run -Werror'}", cpp),
+        "ruff format": lambda: run(f"ruff format -q {'' if fix else '--diff'}", python),
+        "ruff check": lambda: run(f"ruff check -q {'--fix' if fix else ''}", python),
+        "mypy": lambda: run("mypy --no-error-summary", typed),
+        "shellcheck": lambda: run("shellcheck", shell),
+        "buf lint": lambda: run("buf lint", module),
+        "buf format": lambda: run(f"buf format {'-w' if fix else '--diff --exit-code'}", module),
+        "layering": lambda: layering.check(cpp),
+        "clang-tidy": lambda: tidy.check(cpp),
+    }
+    failed = [name for name, check in checks.items() if not check()]
+    print(f"Failed: {', '.join(failed)}" if failed else f"{len(files)} files are clean")
+    return 1 if failed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
