@@ -19,7 +19,9 @@ namespace {
 
 constexpr std::string_view kPrefix = "FRAMETAP_";
 constexpr const char* kDefaultFile = "frametap.toml";
-constexpr off_t kMaxFileBytes = off_t{1} << 20;
+// Of the file, where it bounds the parser's recursion, and of the mangled string, since Linux
+// refuses to start a program with a variable of twice this.
+constexpr int64_t kMaxBytes = 64 << 10;
 
 // Ours, but not options.
 constexpr std::array<std::string_view, 4> kOtherVariables = {kParentOptionsVariable, kFileVariable,
@@ -64,8 +66,8 @@ Problem ReadFile(Settings& settings) {
   const Descriptor file(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
   if (!file || fstat(file.get(), &status) != 0) return place + ": " + std::strerror(errno);
   if (S_ISCHR(status.st_mode)) return std::nullopt;  // /dev/null stands for no file.
-  if (!S_ISREG(status.st_mode) || status.st_size > kMaxFileBytes) {
-    return place + ": options must be in a regular file of up to 1MB";
+  if (!S_ISREG(status.st_mode) || status.st_size > kMaxBytes) {
+    return place + ": options must be in a regular file of up to 64KB";
   }
   std::string text(status.st_size, '\0');
   if (read(file.get(), text.data(), text.size()) != status.st_size) {
@@ -111,6 +113,9 @@ Problem LoadSettings(const Settings& given, Settings& loaded) {
 
   for (const Settings* layer : std::array<const Settings*, 3>{&parent, &variables, &given}) {
     if (Problem problem = loaded.Overlay(*layer)) return problem;
+  }
+  if (loaded.Mangle().size() > kMaxBytes) {
+    return "the options take more than 64KB together: shorten the longest list";
   }
   return std::nullopt;
 }

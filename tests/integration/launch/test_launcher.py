@@ -103,6 +103,8 @@ def test_a_named_file_holds_in_a_child_elsewhere(shell, tmp_path):
         ("", {"FRAMETAP_SERVCE": "shop"}, "did you mean FRAMETAP_SERVICE?"),
         ("", {"FRAMETAP_CONFIG": "gone.toml"}, "gone.toml: No such file"),
         ("", {"FRAMETAP_CONFIG": "."}, "regular file"),
+        pytest.param("a." * 32_000 + "a = 1", {}, "unknown option a", id="deep"),
+        pytest.param(f"watch = {[f'{n:/>200}' for n in range(300)]}", {}, "64KB", id="long"),
     ],
 )
 def test_a_bad_source_turns_only_the_agent_off(shell, tmp_path, file, variables, message):

@@ -109,6 +109,7 @@ TEST(OptionFile, NamesThePlaceAndTheRemedy) {
   EXPECT_EQ(TomlProblem("max_items = 1\nmax-items = 2"),
             "f.toml:1: max_items is also set at f.toml:2");
   EXPECT_THAT(TomlProblem("buffer = 64MB"), HasSubstr("in quotes"));
+  EXPECT_THAT(TomlProblem("caf\u00e9 = 1"), HasSubstr("in quotes"));
   EXPECT_THAT(TomlProblem("labels.version = 1.10"), HasSubstr("in quotes"));
   EXPECT_THAT(TomlProblem("depth = [1, 2]"), HasSubstr("takes one value"));
   EXPECT_THAT(TomlProblem("capture = 'order['"), HasSubstr("capture cannot be 'order['"));
