@@ -12,10 +12,10 @@ ROOT = Path(__file__).parents[3]
 @pytest.mark.tools
 @pytest.mark.timeout(1200)
 def test_pip_installs_a_working_package(shell, tmp_path):
-    # A build folder beside ./dev's gives the same commands, which the compiler's cache has seen.
+    # ./dev's compiler and a folder beside its own give the commands that ccache has already seen.
     build = f"--config-settings=build-dir={ROOT}/build-pip"
     for command in (("python", "-m", "venv", "venv"), ("venv/bin/pip", "install", build, ROOT)):
-        result = shell(*command)
+        result = shell(*command, CXX=os.environ.get("CXX", "c++"))
         assert result.returncode == 0, result.stdout + result.stderr
 
     code = "import sys; print(sys.modules['frametap'].__file__)"
