@@ -10,6 +10,9 @@ function(frametap_unit_tests folder)
   endif()
 endfunction()
 
+frametap_unit_tests(agent frametap_uplink)
+target_sources(agent_tests PRIVATE ${PROJECT_SOURCE_DIR}/agent/runtime/budget.cc)
+
 frametap_unit_tests(model frametap_model)
 
 frametap_unit_tests(wire frametap_wire)

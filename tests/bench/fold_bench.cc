@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "agent/buffer/clock.h"
+#include "agent/buffer/layout.h"
 #include "agent/uplink/call_reporter.h"
 
 namespace frametap::uplink {
