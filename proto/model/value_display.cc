@@ -157,7 +157,7 @@ std::string JsonText(const Value& value) {
 
 std::string_view ReasonName(Omission omission) {
   static constexpr std::string_view kNames[] = {"",         "depth", "max_items", "max_string",
-                                                "max_size", "cycle", "unreadable"};
+                                                "max_size", "cycle", "unreadable", "not loaded"};
   return NameOf(omission, kNames);
 }
 

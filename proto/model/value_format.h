@@ -56,6 +56,7 @@ enum class Omission : uint8_t {
   kSize = 4,
   kCycle = 5,       // It contains itself, and was captured further up.
   kUnreadable = 6,  // It could not be read safely just then.
+  kNotLoaded = 7,   // A model's field that is still in the database.
 };
 
 // Why all of a value (of kind kUnknown) or part of its text was hidden.

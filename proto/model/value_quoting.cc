@@ -8,28 +8,28 @@ namespace {
 
 bool IsSurrogate(char32_t character) { return character >= 0xD800 && character <= 0xDFFF; }
 
-void AppendEscape(char32_t character, std::string& out) {
-  out += '\\';
+char* Escape(char32_t character, char* out) {
+  *out++ = '\\';
   if (character == '\n' || character == '\r' || character == '\t') {
-    out += character == '\n' ? 'n' : character == '\r' ? 'r' : 't';
-    return;
+    *out++ = character == '\n' ? 'n' : character == '\r' ? 'r' : 't';
+    return out;
   }
   const int digits = character < 0x100 ? 2 : character < 0x10000 ? 4 : 8;
-  out += digits == 2 ? 'x' : digits == 4 ? 'u' : 'U';
+  *out++ = digits == 2 ? 'x' : digits == 4 ? 'u' : 'U';
   for (int shift = 4 * (digits - 1); shift >= 0; shift -= 4) {
-    out += "0123456789abcdef"[(character >> shift) & 0xF];
+    *out++ = "0123456789abcdef"[(character >> shift) & 0xF];
   }
+  return out;
 }
 
 void Append(char32_t character, bool escaped, std::string& out) {
-  if (escaped) return AppendEscape(character, out);
-  char encoded[4];
-  out.append(encoded, EncodeCharacter(character, encoded));
+  char text[kMaxQuotedCharacter];
+  out.append(text, escaped ? Escape(character, text) : EncodeCharacter(character, text));
 }
 
-void AppendInQuotes(char32_t character, bool escaped, std::string& out) {
-  if (character == '\'' || character == '\\') out += '\\';
-  Append(character, escaped, out);
+void AppendInQuotes(char32_t character, bool in_bytes, std::string& out) {
+  char text[kMaxQuotedCharacter];
+  out.append(text, QuoteCharacter(character, in_bytes, text));
 }
 
 }  // namespace
@@ -60,21 +60,21 @@ bool IsPrintable(char32_t character) {
          !IsSurrogate(character) && character != 0xFEFF;
 }
 
+char* QuoteCharacter(char32_t character, bool in_bytes, char* out) {
+  if (!IsPrintable(character) || (in_bytes && character >= 0x80)) return Escape(character, out);
+  if (character == '\'' || character == '\\') *out++ = '\\';
+  return EncodeCharacter(character, out);
+}
+
 void AppendQuoted(std::string_view text, std::string& out) {
   out += '\'';
-  while (!text.empty()) {
-    const char32_t character = TakeCharacter(text);
-    AppendInQuotes(character, !IsPrintable(character), out);
-  }
+  while (!text.empty()) AppendInQuotes(TakeCharacter(text), false, out);
   out += '\'';
 }
 
 void AppendQuotedBytes(std::string_view bytes, std::string& out) {
   out += "b'";
-  for (const char byte : bytes) {
-    const auto code = static_cast<uint8_t>(byte);
-    AppendInQuotes(code, code < 0x20 || code > 0x7E, out);
-  }
+  for (const char byte : bytes) AppendInQuotes(static_cast<uint8_t>(byte), true, out);
   out += '\'';
 }
 

@@ -30,6 +30,10 @@ char32_t TakeCharacter(std::string_view& text);
 // False for what could move a terminal's cursor, reorder a line or fail to encode.
 bool IsPrintable(char32_t character);
 
+// Writes one character of a quoted string, or one byte of quoted bytes, and returns the end.
+inline constexpr size_t kMaxQuotedCharacter = 10;
+char* QuoteCharacter(char32_t character, bool in_bytes, char* out);
+
 // 'text' and b'bytes', as Python would read them.
 void AppendQuoted(std::string_view text, std::string& out);
 void AppendQuotedBytes(std::string_view bytes, std::string& out);

@@ -40,6 +40,11 @@ class ValueWriter {
   size_t limit() const { return end_ - begin_; }
   void set_limit(size_t limit) { end_ = begin_ + limit; }
 
+  // How much text a node with this head has room for.
+  size_t RoomForText(const ValueHead& head) const {
+    return room() - std::min(room(), kNodeOverhead + head.step.text.size() + head.type.size());
+  }
+
   // Starts a list. Close it as any container, with the true number of its trees.
   Container OpenList() {
     if (room() <= kNodeOverhead) return {};
@@ -67,6 +72,14 @@ class ValueWriter {
     if (!Head(head, Layout::kText, text.size())) return false;
     next_ = Sized(text, Varint(length, next_));
     return true;
+  }
+
+  // The same, but the caller fills in the `size` bytes of text. Null if they do not fit.
+  char* ReserveText(const ValueHead& head, size_t size, uint64_t length) {
+    if (!Head(head, Layout::kText, size)) return nullptr;
+    char* const text = Varint(size, Varint(length, next_));
+    next_ = text + size;
+    return text;
   }
 
   Container Open(const ValueHead& head) {

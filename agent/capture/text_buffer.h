@@ -1,0 +1,43 @@
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+namespace frametap::capture {
+
+// Builds text in a caller's fixed buffer. What does not fit is dropped, and noted.
+class TextBuffer {
+ public:
+  explicit TextBuffer(std::span<char> buffer) : buffer_(buffer) {}
+
+  std::string_view text() const { return {buffer_.data(), size_}; }
+  size_t room() const { return buffer_.size() - size_; }
+  bool overflowed() const { return overflowed_; }
+  void Clear() { size_ = 0; }
+
+  TextBuffer& Add(std::string_view text) {
+    overflowed_ |= text.size() > room();
+    size_ += text.copy(buffer_.data() + size_, room());
+    return *this;
+  }
+
+  // With zeros in front, up to `width` digits.
+  template <typename Integer>
+  TextBuffer& AddNumber(Integer number, ptrdiff_t width = 0, int base = 10) {
+    char digits[24];
+    const char* end = std::to_chars(digits, std::end(digits), number, base).ptr;
+    for (ptrdiff_t count = end - digits; count < width; ++count) Add("0");
+    return Add({digits, end});
+  }
+
+ private:
+  std::span<char> buffer_;
+  size_t size_ = 0;
+  bool overflowed_ = false;
+};
+
+}  // namespace frametap::capture
