@@ -1,0 +1,14 @@
+find_package(CLI11 CONFIG REQUIRED)
+
+frametap_sources(sources cpp)
+add_library(frametap_client STATIC ${sources})
+target_link_libraries(frametap_client PUBLIC frametap_wire)
+
+frametap_sources(sources cli)
+list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+add_library(frametap_cli STATIC ${sources})
+target_link_libraries(frametap_cli PUBLIC frametap_client)
+
+add_executable(frametap-cli cli/main.cc)
+target_link_libraries(frametap-cli PRIVATE frametap_cli frametap_launcher CLI11::CLI11)
+install(TARGETS frametap-cli DESTINATION frametap/_bin COMPONENT programs)

@@ -1,0 +1,207 @@
+// The command line of every command that talks to a collector.
+#include <CLI/CLI.hpp>
+#include <cstdio>
+#include <string>
+
+#include "client/cli/arguments.h"
+#include "client/cli/launcher/commands.h"
+#include "client/cli/text.h"
+#include "proto/model/suggest.h"
+#include "proto/model/utf8.h"
+
+namespace frametap::cli {
+namespace {
+
+using launcher::kExitFailed;
+using launcher::kExitUsage;
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.footer(
+        "Example:\n  frametap run --service shop -- gunicorn shop:app\n  frametap top shop\n\n"
+        "`frametap COMMAND --help` says more.");
+    app_.set_version_flag("--version", "frametap " FRAMETAP_VERSION);
+    app_.require_subcommand(0, 1);
+    // The launcher carries these out. They are here to be listed and suggested.
+    for (const launcher::Command& command : launcher::kCommands) {
+      app_.add_subcommand(std::string(command.name), std::string(command.summary));
+    }
+    DeclareProfileCommands();
+    DeclareSnapshotCommands();
+    DeclareRecordingCommands();
+    Declare("stop", Stop, "Stop the local collector; its data stays", "stop");
+  }
+
+  int Run(int argc, char** argv) {
+    for (int index = 1; index < argc; ++index) {
+      if (!IsUtf8(argv[index])) return Refuse(std::string(argv[index]) + " is not UTF-8");
+    }
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      if (error.get_exit_code() == 0) return app_.exit(error);
+      return Refuse(Diagnose(error));
+    }
+    if (action_ == nullptr) {
+      std::fputs(app_.help().c_str(), stderr);
+      return kExitUsage;
+    }
+    absl::Status status = action_(arguments_);
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+      status.Update(absl::DataLossError("cannot write stdout"));
+    }
+    if (status.ok()) return 0;
+    Complain(std::string(status.message()));
+    return absl::IsInvalidArgument(status) ? kExitUsage : kExitFailed;
+  }
+
+ private:
+  using Action = absl::Status (*)(const Arguments&);
+
+  void DeclareProfileCommands() {
+    CLI::App& ps = DeclareQuery("ps", Ps, "List services and processes", "ps --since 1d");
+    ps.add_option("SERVICE", arguments_.service, "Only this service");
+    AddSelection(ps, "Show at most N processes");
+
+    CLI::App& top = DeclareQuery("top", Top, "Show calls, errors and times by function",
+                                 "top shop --since 10m --sort self");
+    AddService(top);
+    AddSelection(top, "Show N functions; 0 is all. Default: 20, or all with --json");
+    top.add_option("--sort", arguments_.sort,
+                   "total (the default), self, calls, errors, awaited, p50 or p99")
+        ->type_name("COLUMN");
+
+    CLI::App& flame = DeclareQuery("flame", Flame, "Show the call tree, or draw its flame graph",
+                                   "flame shop -o flame.svg");
+    AddService(flame);
+    AddSelection(flame,
+                 "Show N nodes, with the rest as (other); 0 is all. Default: 100, 5000 with -o, "
+                 "or all with --json");
+    AddOutput(flame, "Write an SVG flame graph")->excludes("--json");
+  }
+
+  void DeclareSnapshotCommands() {
+    CLI::App& snapshots =
+        DeclareQuery("snapshots", Snapshots, "Show captured calls with their values, latest first",
+                     "snapshots shop 'shop.checkout.*' --limit 3");
+    AddService(snapshots);
+    snapshots.add_option("TARGET", arguments_.target, "A function's full name, or a glob");
+    AddSelection(snapshots, "Show N snapshots; 0 is all. Default: 5, or all with --json");
+
+    CLI::App& show = DeclareQuery("show", Show, "Show all of one snapshot, or one value in it",
+                                  "show 7k2m9xq4c1bz0 'order.items[0]'");
+    show.add_option("ID", arguments_.snapshot_id, "An id from `frametap snapshots`")->required();
+    show.add_option("PATH", arguments_.path, "An access path");
+  }
+
+  void DeclareRecordingCommands() {
+    CLI::App& record = DeclareQuery("record", Record, "Record every event of a service for a while",
+                                    "record shop --for 2s");
+    AddService(record);
+    record.add_option("--for", arguments_.duration, "How long. Default: 5s")->type_name("DURATION");
+    AddLabels(record);
+
+    CLI::App& exporter = DeclareQuery("export", Export, "Write a recording for another tool",
+                                      "export shop --format perfetto -o trace.pftrace");
+    AddService(exporter);
+    exporter.add_option("--format", arguments_.format, "perfetto")->type_name("FORMAT");
+    AddOutput(exporter, "The file to write")->required();
+    exporter
+        .add_option("--recording", arguments_.recording,
+                    "Default: the latest, or all in the range if one is given")
+        ->type_name("ID");
+    AddRange(exporter);
+    AddLabels(exporter);
+  }
+
+  CLI::App& Declare(const char* name, Action action, const char* summary, const char* example) {
+    CLI::App* command = app_.add_subcommand(name, summary);
+    command->footer(std::string("Example:\n  frametap ") + example);
+    return *command->callback([this, action] { action_ = action; });
+  }
+
+  CLI::App& DeclareQuery(const char* name, Action action, const char* summary,
+                         const char* example) {
+    CLI::App& command = Declare(name, action, summary, example);
+    command.add_flag("--json", arguments_.json, "Print one JSON object a line; notes go to stderr");
+    command
+        .add_option("--collector", arguments_.collector,
+                    "unix:PATH or HOST:PORT. Default: FRAMETAP_COLLECTOR, or the local one")
+        ->type_name("ADDRESS");
+    return command;
+  }
+
+  void AddService(CLI::App& command) {
+    command.add_option("SERVICE", arguments_.service, "A name from `frametap ps`")->required();
+  }
+
+  void AddRange(CLI::App& command) {
+    command
+        .add_option("--since", arguments_.since, "Such as 15m or '2027-01-02 15:04'. Default: 1h")
+        ->type_name("TIME");
+    command.add_option("--until", arguments_.until, "In the same form. Default: no end")
+        ->type_name("TIME");
+  }
+
+  void AddLabels(CLI::App& command) {
+    command.add_option("--label", arguments_.labels, "Only processes with it. May be repeated")
+        ->type_name("KEY=VALUE")
+        ->allow_extra_args(false);
+  }
+
+  void AddSelection(CLI::App& command, const char* limit_help) {
+    AddRange(command);
+    AddLabels(command);
+    command.add_option("--limit", arguments_.limit, limit_help)->type_name("N");
+  }
+
+  CLI::Option* AddOutput(CLI::App& command, const char* help) {
+    return command
+        .add_option("-o,--output", arguments_.output, std::string(help) + "; - is stdout")
+        ->type_name("FILE");
+  }
+
+  // Names the first word that was not understood, with the names near it.
+  std::string Diagnose(const CLI::ParseError& error) const {
+    const std::vector<std::string> extras = app_.remaining(/*recurse=*/true);
+    if (extras.empty()) return error.what();
+    const std::string word = extras.front().substr(0, extras.front().find('='));
+    const std::vector<CLI::App*> chosen = app_.get_subcommands();
+    std::vector<std::string> known;
+    if (chosen.empty()) {
+      for (const CLI::App* command : app_.get_subcommands({})) known.push_back(command->get_name());
+    } else if (word.starts_with('-')) {
+      for (const CLI::Option* option : chosen[0]->get_options()) {
+        if (option->nonpositional()) known.push_back(option->get_name());
+      }
+    }
+    if (!app_.remaining().empty() && !chosen.empty()) {
+      return "'" + word + "' must come after the command";
+    }
+    const std::string near = DidYouMean(word, known);
+    return (chosen.empty() ? "unknown command '" : "unexpected '") + word + "'" +
+           (near.empty() ? "" : "; " + near);
+  }
+
+  static void Complain(const std::string& message) {
+    std::fprintf(stderr, "frametap: %s\n", Printable(message).c_str());
+  }
+
+  int Refuse(const std::string& problem) const {
+    Complain(problem);
+    const std::vector<CLI::App*> chosen = app_.get_subcommands();
+    std::fprintf(stderr, "See `frametap %s--help`.\n",
+                 chosen.empty() ? "" : (chosen[0]->get_name() + " ").c_str());
+    return kExitUsage;
+  }
+
+  CLI::App app_{"Frametap shows what running Python services are doing.", "frametap"};
+  Arguments arguments_;
+  Action action_ = nullptr;
+};
+
+}  // namespace
+}  // namespace frametap::cli
+
+int main(int argc, char** argv) { return frametap::cli::CommandLine().Run(argc, argv); }

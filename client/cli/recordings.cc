@@ -1,0 +1,133 @@
+// `record` and `export`.
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "client/cli/output_file.h"
+#include "client/cli/query.h"
+#include "proto/model/units.h"
+
+namespace frametap::cli {
+namespace {
+
+std::string IdText(uint64_t recording_id) { return absl::StrCat(absl::Hex(recording_id)); }
+
+std::string StateText(const v1::RecordedProcess& process) {
+  return EnumWord(v1::RecordingState_Name(process.state()), "RECORDING_STATE_");
+}
+
+bool TimedOut(const v1::RecordedProcess& process) {
+  return process.state() == v1::RECORDING_STATE_TIMED_OUT;
+}
+
+JsonObject JsonRow(const v1::Recording& recording, const v1::RecordedProcess& process) {
+  JsonObject gaps;
+  for (const v1::Gap& gap : process.gaps()) {
+    gaps.Add(EnumWord(v1::GapReason_Name(gap.reason()), "GAP_REASON_"), gap.count());
+  }
+  JsonObject row;
+  row.Add("recording", IdText(recording.id()));
+  AddProcess(process.process(), row);
+  return row.Add("state", StateText(process))
+      .Add("events", process.events())
+      .Add("bytes", process.bytes())
+      .Add("gaps", gaps);
+}
+
+void Report(const Arguments& arguments, const v1::Recording& recording) {
+  Table table({"HOST", ">PID", "STATE", ">EVENTS", ">BYTES", "GAPS"});
+  for (const v1::RecordedProcess& process : recording.processes()) {
+    if (arguments.json) PrintRow(JsonRow(recording, process));
+    std::string gaps;
+    for (const v1::Gap& gap : process.gaps()) gaps += (gaps.empty() ? "" : "; ") + GapText(gap);
+    if (gaps.empty()) gaps = TimedOut(process) ? "its last events have not come" : "none";
+    table.Add({process.process().host(), std::to_string(process.process().pid()),
+               StateText(process), CountText(process.events()), BytesText(process.bytes()), gaps});
+  }
+  if (arguments.json) return;
+  Print(table.Text());
+  Note(arguments,
+       absl::StrCat("Recording ", IdText(recording.id()), ". To view it: frametap export ",
+                    recording.service(), " --format perfetto -o trace.pftrace"));
+}
+
+void Report(const Arguments& arguments, const v1::ExportSummary& summary) {
+  if (arguments.json) {
+    JsonObject row;
+    row.Add("file", arguments.output);
+    if (summary.recording_id() != 0) row.Add("recording", IdText(summary.recording_id()));
+    PrintRow(
+        row.Add("events", summary.events())
+            .Add("processes", summary.processes())
+            .Add("threads", summary.threads())
+            .Add("has_gaps", HasGaps(summary.quality()) || summary.unfinished_processes() > 0));
+  } else {
+    Note(arguments, absl::StrCat("Wrote ", Counted(summary.events(), "event", "events"), " of ",
+                                 Counted(summary.threads(), "thread", "threads"), " in ",
+                                 Counted(summary.processes(), "process", "processes"), " to ",
+                                 arguments.output, ". Open it at https://ui.perfetto.dev."));
+  }
+  if (summary.unfinished_processes() > 0) {
+    Note(arguments, "Gap: the last events of " +
+                        Counted(summary.unfinished_processes(), "process", "processes") +
+                        " have not come.");
+    if (!HasGaps(summary.quality())) return;
+  }
+  NoteQuality(arguments, summary.quality());
+}
+
+}  // namespace
+
+absl::Status Record(const Arguments& arguments) {
+  FRAMETAP_ASSIGN(const v1::Selection selection, SelectionOf(arguments));
+  const auto duration = ParseDuration(arguments.duration);
+  if (!duration) {
+    return absl::InvalidArgumentError("--for '" + arguments.duration +
+                                      "' is not a duration such as 500ms or 10s");
+  }
+  v1::RecordRequest request;
+  request.set_service(selection.service());
+  *request.mutable_labels() = selection.labels();
+  request.set_duration_ns(duration->count());
+  FRAMETAP_ASSIGN(const Client client, Connect(arguments));
+  if (isatty(STDERR_FILENO) != 0) {
+    std::fprintf(stderr, "Recording for %s...\n", FormatDuration(*duration).c_str());
+  }
+  FRAMETAP_ASSIGN(const v1::RecordResponse response, client.Record(request));
+  Report(arguments, response.recording());
+  const auto& processes = response.recording().processes();
+  if (!std::all_of(processes.begin(), processes.end(), TimedOut)) return absl::OkStatus();
+  return absl::DeadlineExceededError("no process finished the recording. See `frametap ps`");
+}
+
+absl::Status Export(const Arguments& arguments) {
+  v1::ExportRequest request;
+  FRAMETAP_ASSIGN(*request.mutable_selection(), SelectionOf(arguments));
+  if (absl::AsciiStrToLower(arguments.format) != "perfetto") {
+    return absl::InvalidArgumentError("cannot export as '" + arguments.format + "'. Use perfetto");
+  }
+  request.set_format(v1::EXPORT_FORMAT_PERFETTO);
+  uint64_t recording_id = 0;
+  if (!arguments.recording.empty() &&
+      (!absl::SimpleHexAtoi(arguments.recording, &recording_id) || recording_id == 0)) {
+    return absl::InvalidArgumentError("--recording '" + arguments.recording +
+                                      "' is not an id that `frametap record` printed");
+  }
+  request.set_recording_id(recording_id);
+  if (arguments.json && arguments.output == "-") {
+    return absl::InvalidArgumentError("--json and `-o -` would both write to stdout");
+  }
+  FRAMETAP_ASSIGN(const Client client, Connect(arguments));
+  OutputFile file(arguments.output);
+  const auto write = [&file](const std::string& piece) { return file.Write(piece); };
+  FRAMETAP_ASSIGN(const v1::ExportSummary summary, client.Export(request, write));
+  file.Finish();
+  Report(arguments, summary);
+  return absl::OkStatus();
+}
+
+}  // namespace frametap::cli

@@ -1,0 +1,125 @@
+#include "client/cpp/client.h"
+
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "frametap/v1/control.grpc.pb.h"
+#include "frametap/v1/query.grpc.pb.h"
+#include "proto/wire/channel.h"
+#include "proto/wire/local_collector.h"
+#include "proto/wire/status.h"
+
+namespace frametap {
+
+using QueryStub = v1::QueryService::Stub;
+
+class Client::Connection {
+ public:
+  Connection(const std::shared_ptr<grpc::Channel>& channel, std::string address,
+             absl::Duration timeout)
+      : query_(v1::QueryService::NewStub(channel)),
+        control_(v1::ControlService::NewStub(channel)),
+        address_(std::move(address)),
+        timeout_(timeout) {}
+
+  QueryStub& query() const { return *query_; }
+  v1::ControlService::Stub& control() const { return *control_; }
+
+  template <typename Stub, typename Request, typename Response>
+  absl::StatusOr<Response> Call(Stub& stub,
+                                grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
+                                                             Response*),
+                                const Request& request, absl::Duration extra_time = {}) const {
+    grpc::ClientContext context;
+    context.set_deadline(absl::ToChronoTime(absl::Now() + timeout_ + extra_time));
+    Response response;
+    FRAMETAP_TRY(Explain((stub.*method)(&context, request, &response)));
+    return response;
+  }
+
+  // For streams that end with a summary, which this returns. `receive` gets the other messages.
+  template <typename Request, typename Response>
+  auto Stream(std::unique_ptr<grpc::ClientReader<Response>> (QueryStub::*method)(
+                  grpc::ClientContext*, const Request&),
+              const Request& request, auto receive) const
+      -> absl::StatusOr<std::decay_t<decltype(Response().summary())>> {
+    grpc::ClientContext context;
+    const auto reader = (query().*method)(&context, request);
+    absl::Status status;
+    Response response;
+    while (status.ok() && reader->Read(&response) && !response.has_summary()) {
+      status = receive(response);
+    }
+    if (!status.ok()) context.TryCancel();
+    status.Update(Explain(reader->Finish()));
+    FRAMETAP_TRY(status);
+    return response.summary();
+  }
+
+ private:
+  absl::Status Explain(const grpc::Status& status) const {
+    const std::string collector =
+        address_.empty() ? "the local collector" : "the collector at " + address_;
+    switch (status.error_code()) {
+      case grpc::StatusCode::UNAVAILABLE:
+        return absl::UnavailableError(absl::StrCat(
+            "cannot reach ", collector, " (", status.error_message(), "). ",
+            address_.empty() ? "Try again" : "Check the address, and that frametapd runs there"));
+      case grpc::StatusCode::DEADLINE_EXCEEDED:
+        return absl::DeadlineExceededError(absl::StrCat(collector, " gave no answer within ",
+                                                        absl::FormatDuration(timeout_),
+                                                        ". Try a shorter range"));
+      default:
+        return {static_cast<absl::StatusCode>(status.error_code()), status.error_message()};
+    }
+  }
+
+  const std::unique_ptr<QueryStub> query_;
+  const std::unique_ptr<v1::ControlService::Stub> control_;
+  const std::string address_;
+  const absl::Duration timeout_;
+};
+
+absl::StatusOr<Client> Client::Connect(const std::string& collector, absl::Duration timeout) {
+  if (collector.empty()) FRAMETAP_TRY(EnsureLocalCollector());
+  FRAMETAP_ASSIGN(const std::shared_ptr<grpc::Channel> channel, OpenChannel(collector));
+  return Client(std::make_shared<Connection>(channel, collector, timeout));
+}
+
+absl::StatusOr<v1::ListProcessesResponse> Client::ListProcesses(
+    const v1::ListProcessesRequest& request) const {
+  return connection_->Call(connection_->query(), &QueryStub::ListProcesses, request);
+}
+
+absl::StatusOr<v1::TopResponse> Client::Top(const v1::TopRequest& request) const {
+  return connection_->Call(connection_->query(), &QueryStub::Top, request);
+}
+
+absl::StatusOr<v1::FlameResponse> Client::Flame(const v1::FlameRequest& request) const {
+  return connection_->Call(connection_->query(), &QueryStub::Flame, request);
+}
+
+absl::StatusOr<v1::SnapshotsSummary> Client::ListSnapshots(
+    const v1::ListSnapshotsRequest& request, Receiver<v1::SnapshotView> receive) const {
+  return connection_->Stream(&QueryStub::ListSnapshots, request,
+                             [&](const auto& response) { return receive(response.snapshot()); });
+}
+
+absl::StatusOr<v1::GetSnapshotResponse> Client::GetSnapshot(
+    const v1::GetSnapshotRequest& request) const {
+  return connection_->Call(connection_->query(), &QueryStub::GetSnapshot, request);
+}
+
+absl::StatusOr<v1::ExportSummary> Client::Export(const v1::ExportRequest& request,
+                                                 Receiver<std::string> receive) const {
+  return connection_->Stream(&QueryStub::Export, request,
+                             [&](const auto& response) { return receive(response.data()); });
+}
+
+absl::StatusOr<v1::RecordResponse> Client::Record(const v1::RecordRequest& request) const {
+  return connection_->Call(connection_->control(), &v1::ControlService::Stub::Record, request,
+                           absl::Nanoseconds(request.duration_ns()));
+}
+
+}  // namespace frametap

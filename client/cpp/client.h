@@ -1,0 +1,48 @@
+// The C++ client of a collector. query.proto and control.proto say what each call does.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "frametap/v1/control.pb.h"
+#include "frametap/v1/query.pb.h"
+
+namespace frametap {
+
+// Thread-safe, and cheap to copy.
+class Client {
+ public:
+  // Takes one item of a stream. Any status but OK cancels the call, and becomes its result.
+  template <typename Item>
+  using Receiver = absl::FunctionRef<absl::Status(const Item&)>;
+
+  // `collector` is `unix:PATH` or `HOST:PORT`. If it is empty, the local collector is used, and
+  // started if need be from this executable's folder. `timeout` applies to each call but streams,
+  // whose pace the receiver sets; a recording gets it on top of its duration.
+  static absl::StatusOr<Client> Connect(const std::string& collector,
+                                        absl::Duration timeout = absl::Minutes(2));
+
+  absl::StatusOr<v1::ListProcessesResponse> ListProcesses(
+      const v1::ListProcessesRequest& request) const;
+  absl::StatusOr<v1::TopResponse> Top(const v1::TopRequest& request) const;
+  absl::StatusOr<v1::FlameResponse> Flame(const v1::FlameRequest& request) const;
+  absl::StatusOr<v1::SnapshotsSummary> ListSnapshots(const v1::ListSnapshotsRequest& request,
+                                                     Receiver<v1::SnapshotView> receive) const;
+  absl::StatusOr<v1::GetSnapshotResponse> GetSnapshot(const v1::GetSnapshotRequest& request) const;
+  absl::StatusOr<v1::ExportSummary> Export(const v1::ExportRequest& request,
+                                           Receiver<std::string> receive) const;
+  absl::StatusOr<v1::RecordResponse> Record(const v1::RecordRequest& request) const;
+
+ private:
+  class Connection;
+
+  explicit Client(std::shared_ptr<const Connection> connection)
+      : connection_(std::move(connection)) {}
+
+  std::shared_ptr<const Connection> connection_;
+};
+
+}  // namespace frametap

@@ -1,0 +1,53 @@
+#include "server/ingest/committer.h"
+
+#include <chrono>
+#include <utility>
+
+#include "server/log.h"
+
+namespace frametap {
+namespace {
+
+constexpr size_t kBusyBytes = size_t{16} << 20;
+// On a fast disk, groups would otherwise be too small to share the cost of a commit.
+constexpr std::chrono::milliseconds kCommitInterval(10);
+
+}  // namespace
+
+Committer::Committer(Store& store)
+    : store_(store), thread_([this](const std::stop_token& stop) { Run(stop); }) {}
+
+void Committer::Submit(Submission submission) {
+  waiting_bytes_ += submission.bytes;
+  const std::lock_guard lock(mutex_);
+  waiting_.push_back(std::move(submission));
+  submitted_.notify_one();
+}
+
+bool Committer::IsBusy() const { return waiting_bytes_ > kBusyBytes; }
+
+std::vector<Committer::Submission> Committer::TakeGroup(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  submitted_.wait(lock, stop, [this] { return !waiting_.empty(); });
+  return std::exchange(waiting_, {});
+}
+
+void Committer::Run(const std::stop_token& stop) {
+  while (true) {
+    const std::vector<Submission> group = TakeGroup(stop);
+    if (group.empty()) return;
+    const auto next_commit = std::chrono::steady_clock::now() + kCommitInterval;
+    std::vector<const v1::ConnectRequest*> requests;
+    requests.reserve(group.size());
+    for (const Submission& submission : group) requests.push_back(&submission.request);
+    const absl::Status status = store_.Append(requests);
+    if (!status.ok()) LogWarning("cannot store batches", status);
+    for (const Submission& submission : group) {
+      waiting_bytes_ -= submission.bytes;
+      submission.done(status);
+    }
+    std::this_thread::sleep_until(next_commit);
+  }
+}
+
+}  // namespace frametap

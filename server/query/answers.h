@@ -1,0 +1,36 @@
+// The logic of the query service, free of any transport. query.proto says what each answer holds.
+#pragma once
+
+#include "frametap/v1/query.pb.h"
+#include "proto/model/limits.h"
+#include "server/store/store.h"
+
+namespace frametap {
+
+// Takes one message of a stream. Any status but OK ends the answer.
+template <typename Response>
+using Sink = absl::FunctionRef<absl::Status(const Response&)>;
+
+// Lists stop, and say so, once they are this large.
+inline constexpr size_t kMaxListBytes = kMaxMessageBytes / 2;
+
+absl::StatusOr<v1::ListProcessesResponse> ListProcesses(Store& store,
+                                                        const v1::ListProcessesRequest& request,
+                                                        Interrupt interrupt);
+
+absl::StatusOr<v1::TopResponse> Top(Store& store, const v1::TopRequest& request,
+                                    Interrupt interrupt);
+
+absl::StatusOr<v1::FlameResponse> Flame(Store& store, const v1::FlameRequest& request,
+                                        Interrupt interrupt);
+
+absl::Status ListSnapshots(Store& store, const v1::ListSnapshotsRequest& request,
+                           Interrupt interrupt, Sink<v1::ListSnapshotsResponse> sink);
+
+absl::StatusOr<v1::GetSnapshotResponse> GetSnapshot(Store& store,
+                                                    const v1::GetSnapshotRequest& request);
+
+absl::Status Export(Store& store, const v1::ExportRequest& request, Interrupt interrupt,
+                    Sink<v1::ExportResponse> sink);
+
+}  // namespace frametap

@@ -1,0 +1,187 @@
+#include "server/rpc/server.h"
+
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/health_check_service_interface.h>
+#include <grpcpp/security/server_credentials.h>
+#include <grpcpp/server.h>
+#include <grpcpp/server_builder.h>
+
+#include <chrono>
+
+#include "frametap/v1/control.grpc.pb.h"
+#include "frametap/v1/ingest.grpc.pb.h"
+#include "frametap/v1/query.grpc.pb.h"
+#include "proto/model/value_quoting.h"
+#include "server/control/recorder.h"
+#include "server/query/answers.h"
+#include "server/rpc/ingest_stream.h"
+
+namespace frametap {
+namespace {
+
+using grpc::ServerContext;
+
+constexpr std::chrono::seconds kShutdownGrace(1);
+
+grpc::Status ToGrpc(const absl::Status& status) {
+  // A message travels in a header, which clients refuse if it is large. It may quote the request.
+  constexpr size_t kMaxStatusBytes = 2000;
+  std::string message;
+  AppendValid(std::string(status.message().substr(0, kMaxStatusBytes)), message);
+  return {static_cast<grpc::StatusCode>(status.code()), message};
+}
+
+template <typename Response>
+grpc::Status Reply(absl::StatusOr<Response> answer, Response* response) {
+  if (answer.ok()) *response = *std::move(answer);
+  return ToGrpc(answer.status());
+}
+
+// gRPC cancels a call at its deadline too.
+auto WhenCancelled(const ServerContext* context) {
+  return [context] { return context->IsCancelled() ? absl::CancelledError() : absl::OkStatus(); };
+}
+
+template <typename Response>
+auto WritingTo(grpc::ServerWriter<Response>* writer) {
+  return [writer](const Response& response) {
+    return writer->Write(response) ? absl::OkStatus() : absl::CancelledError();
+  };
+}
+
+class QueryService final : public v1::QueryService::Service {
+ public:
+  explicit QueryService(Store& store) : store_(store) {}
+
+  grpc::Status ListProcesses(ServerContext* context, const v1::ListProcessesRequest* request,
+                             v1::ListProcessesResponse* response) override {
+    return Reply(frametap::ListProcesses(store_, *request, WhenCancelled(context)), response);
+  }
+  grpc::Status Top(ServerContext* context, const v1::TopRequest* request,
+                   v1::TopResponse* response) override {
+    return Reply(frametap::Top(store_, *request, WhenCancelled(context)), response);
+  }
+  grpc::Status Flame(ServerContext* context, const v1::FlameRequest* request,
+                     v1::FlameResponse* response) override {
+    return Reply(frametap::Flame(store_, *request, WhenCancelled(context)), response);
+  }
+  grpc::Status ListSnapshots(ServerContext* context, const v1::ListSnapshotsRequest* request,
+                             grpc::ServerWriter<v1::ListSnapshotsResponse>* writer) override {
+    return ToGrpc(
+        frametap::ListSnapshots(store_, *request, WhenCancelled(context), WritingTo(writer)));
+  }
+  grpc::Status GetSnapshot(ServerContext* /*context*/, const v1::GetSnapshotRequest* request,
+                           v1::GetSnapshotResponse* response) override {
+    return Reply(frametap::GetSnapshot(store_, *request), response);
+  }
+  grpc::Status Export(ServerContext* context, const v1::ExportRequest* request,
+                      grpc::ServerWriter<v1::ExportResponse>* writer) override {
+    return ToGrpc(frametap::Export(store_, *request, WhenCancelled(context), WritingTo(writer)));
+  }
+
+ private:
+  Store& store_;
+};
+
+class ControlService final : public v1::ControlService::Service {
+ public:
+  ControlService(Store& store, Switchboard& switchboard) : recorder_(store, switchboard) {}
+
+  grpc::Status Record(ServerContext* context, const v1::RecordRequest* request,
+                      v1::RecordResponse* response) override {
+    return Reply(recorder_.Record(*request, WhenCancelled(context)), response);
+  }
+
+ private:
+  Recorder recorder_;
+};
+
+class IngestService final
+    : public v1::IngestService::WithRawCallbackMethod_Connect<v1::IngestService::Service> {
+ public:
+  IngestService(Store& store, Switchboard& switchboard)
+      : switchboard_(switchboard), committer_(store) {}
+
+  grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>* Connect(
+      grpc::CallbackServerContext* /*context*/) override {
+    const auto stream =
+        std::make_shared<IngestStream>(committer_, switchboard_, [this](IngestStream* done) {
+          const std::lock_guard lock(mutex_);
+          streams_.erase(done);
+        });
+    {
+      const std::lock_guard lock(mutex_);
+      streams_[stream.get()] = stream;
+    }
+    stream->Start();
+    return stream.get();
+  }
+
+  void CloseStreams() {
+    std::unique_lock lock(mutex_);
+    const auto streams = streams_;
+    lock.unlock();
+    for (const auto& [key, stream] : streams) {
+      stream->Close({grpc::StatusCode::UNAVAILABLE, "the collector is stopping"});
+    }
+  }
+
+ private:
+  Switchboard& switchboard_;
+  std::mutex mutex_;
+  absl::flat_hash_map<IngestStream*, std::shared_ptr<IngestStream>> streams_;
+  Committer committer_;
+};
+
+class GrpcServer final : public RpcServer {
+ public:
+  GrpcServer(Store& store, const std::vector<std::string>& addresses)
+      : ingest_(store, switchboard_), query_(store), control_(store, switchboard_) {
+    grpc::EnableDefaultHealthCheckService(true);
+    grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+    grpc::ServerBuilder builder;
+    for (const std::string& address : addresses) {
+      builder.AddListeningPort(address, grpc::InsecureServerCredentials());
+    }
+    builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
+    // Two collectors that shared a port would each get some of the agents.
+    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    builder.RegisterService(&ingest_).RegisterService(&query_).RegisterService(&control_);
+    server_ = builder.BuildAndStart();
+    if (!IsServing()) return;
+    for (const char* service :
+         {v1::IngestService::service_full_name(), v1::QueryService::service_full_name(),
+          v1::ControlService::service_full_name()}) {
+      server_->GetHealthCheckService()->SetServingStatus(service, true);
+    }
+  }
+
+  ~GrpcServer() override {
+    if (!IsServing()) return;
+    server_->GetHealthCheckService()->Shutdown();
+    ingest_.CloseStreams();
+    server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
+  }
+
+  bool IsServing() const { return server_ != nullptr; }
+
+ private:
+  Switchboard switchboard_;
+  IngestService ingest_;
+  QueryService query_;
+  ControlService control_;
+  std::unique_ptr<grpc::Server> server_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(
+    Store& store, const std::vector<std::string>& addresses) {
+  auto server = std::make_unique<GrpcServer>(store, addresses);
+  if (server->IsServing()) return server;
+  return absl::UnavailableError(
+      "cannot listen. Check that no other program uses an address given with --listen, and that "
+      "each socket's folder exists and can be written");
+}
+
+}  // namespace frametap

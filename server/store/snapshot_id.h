@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace frametap {
+
+// Names a snapshot by its batch and its place there, so every collector gives it the same id.
+struct SnapshotId {
+  uint64_t batch_key = 0;
+  uint32_t index = 0;
+};
+
+// A 55-bit hash. It is stored, and users keep ids, so it must never change.
+uint64_t BatchKey(uint64_t agent_id, uint64_t sequence);
+
+// Eleven base-32 digits for the batch, then as many as the index needs.
+std::string FormatSnapshotId(SnapshotId id);
+std::optional<SnapshotId> ParseSnapshotId(std::string_view text);
+
+}  // namespace frametap

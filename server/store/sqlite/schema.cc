@@ -1,0 +1,141 @@
+#include "server/store/sqlite/schema.h"
+
+#include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+
+namespace frametap::sqlite {
+namespace {
+
+constexpr int kApplicationId = 0x46746170;  // "Ftap"
+constexpr size_t kMaxColumnBytes = size_t{1} << 30;
+
+// Every table of data is indexed by service and time, so that expiry can delete a range.
+// Large columns come last, since SQLite reads a row from its start.
+constexpr const char* kTables = R"sql(
+CREATE TABLE series (id INTEGER PRIMARY KEY, service TEXT, labels BLOB, UNIQUE (service, labels));
+CREATE TABLE functions (id INTEGER PRIMARY KEY, function BLOB);
+
+CREATE TABLE agents (id INTEGER PRIMARY KEY, service TEXT, series INTEGER, sequence INTEGER,
+  ended INTEGER, start_ns INTEGER, made_ns INTEGER, received_ns INTEGER, process BLOB, status BLOB);
+CREATE INDEX agents_by_service ON agents (service, ended);
+CREATE TABLE sequences (agent INTEGER, first INTEGER, last INTEGER,
+  PRIMARY KEY (agent, first)) WITHOUT ROWID;
+
+CREATE TABLE profiles (id INTEGER PRIMARY KEY, service TEXT, tier INTEGER, time_ns INTEGER,
+  series INTEGER, agent INTEGER, sequence INTEGER, position INTEGER, start_ns INTEGER,
+  elapsed_ns INTEGER, recorded_ns INTEGER, functions BLOB, tree BLOB);
+CREATE INDEX profiles_by_time ON profiles (service, tier, time_ns, series);
+CREATE TABLE stale_slots (tier INTEGER, time_ns INTEGER, service TEXT, stamp INTEGER,
+  PRIMARY KEY (tier, time_ns, service)) WITHOUT ROWID;
+
+CREATE TABLE snapshots (id INTEGER PRIMARY KEY, service TEXT, series INTEGER, batch_key INTEGER,
+  position INTEGER, earliest_ns INTEGER, latest_ns INTEGER, function_ids BLOB, batch BLOB);
+CREATE INDEX snapshots_by_time ON snapshots (service, latest_ns, id, earliest_ns);
+CREATE INDEX snapshots_by_key ON snapshots (batch_key);
+
+CREATE TABLE trace_blocks (id INTEGER PRIMARY KEY, service TEXT, series INTEGER, recording INTEGER,
+  agent INTEGER, thread INTEGER, sequence INTEGER, position INTEGER, start_ns INTEGER,
+  end_ns INTEGER, block BLOB);
+CREATE INDEX trace_blocks_by_time ON trace_blocks (service, end_ns, recording);
+CREATE TABLE recording_parts (recording INTEGER, agent INTEGER, events INTEGER, bytes INTEGER,
+  finished INTEGER, PRIMARY KEY (recording, agent)) WITHOUT ROWID;
+
+CREATE TABLE gaps (service TEXT, reason INTEGER, end_ns INTEGER, agent INTEGER, sequence INTEGER,
+  position INTEGER, series INTEGER, start_ns INTEGER, count INTEGER,
+  PRIMARY KEY (service, reason, end_ns, agent, sequence, position)) WITHOUT ROWID;
+
+CREATE TABLE registry (kind INTEGER, service TEXT, key INTEGER, value BLOB,
+  PRIMARY KEY (kind, service, key));
+)sql";
+
+// A v1::Process with labels alone, in order, so that equal sets give equal bytes.
+std::string EncodeLabels(const v1::Process& process) {
+  v1::Process labelled;
+  *labelled.mutable_labels() = process.labels();
+  std::string bytes;
+  {
+    google::protobuf::io::StringOutputStream stream(&bytes);
+    google::protobuf::io::CodedOutputStream output(&stream);
+    output.SetSerializationDeterministic(true);
+    labelled.SerializeToCodedStream(&output);
+  }
+  return bytes;
+}
+
+}  // namespace
+
+absl::Status PrepareSchema(Connection& connection) {
+  FRAMETAP_ASSIGN(const int64_t tables, connection.Integer("SELECT count(*) FROM sqlite_master"));
+  if (tables == 0) {
+    // Incremental vacuum can only be chosen now. It lets expiry give space back.
+    FRAMETAP_TRY(connection.RunScript(
+        "PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL"));
+    return connection.Write([&connection] {
+      return connection.RunScript(absl::StrCat(kTables, "PRAGMA application_id = ", kApplicationId,
+                                               "; PRAGMA user_version = ", kSchemaVersion));
+    });
+  }
+  FRAMETAP_ASSIGN(const int64_t application, connection.Integer("PRAGMA application_id"));
+  if (application != kApplicationId) {
+    return absl::FailedPreconditionError(
+        "it is another program's database. Name another file with --store");
+  }
+  FRAMETAP_ASSIGN(const int64_t version, connection.Integer("PRAGMA user_version"));
+  if (version != kSchemaVersion) {
+    return absl::FailedPreconditionError(
+        absl::StrCat("it has schema version ", version, ", and this Frametap reads version ",
+                     kSchemaVersion, ". Upgrade Frametap, or move the file away"));
+  }
+  return connection.RunScript("PRAGMA journal_mode = WAL");  // A restored backup has lost it.
+}
+
+std::string Pack(const google::protobuf::MessageLite& message, Texture texture) {
+  return Compress(message.SerializeAsString(), texture);
+}
+
+absl::Status Unpack(std::string_view column, google::protobuf::MessageLite& message) {
+  const absl::StatusOr<std::string> bytes = Decompress(column, kMaxColumnBytes);
+  if (bytes.ok()) return Parse(*bytes, message);
+  return absl::DataLossError(absl::StrCat("the store is damaged: ", bytes.status().message()));
+}
+
+absl::Status Parse(std::string_view column, google::protobuf::MessageLite& message) {
+  if (message.ParseFromArray(column.data(), static_cast<int>(column.size()))) {
+    return absl::OkStatus();
+  }
+  return absl::DataLossError("the store is damaged: a row cannot be decoded");
+}
+
+absl::StatusOr<int64_t> SeriesOf(Connection& connection, const v1::Process& process) {
+  const std::string labels = EncodeLabels(process);
+  FRAMETAP_ASSIGN(const int64_t known,
+                  connection.Integer("SELECT id FROM series WHERE service = ? AND labels = ?",
+                                     process.service(), Blob{labels}));
+  if (known != 0) return known;
+  FRAMETAP_TRY(
+      connection.Run("INSERT INTO series VALUES (NULL, ?, ?)", process.service(), Blob{labels}));
+  return connection.Integer("SELECT last_insert_rowid()");
+}
+
+absl::StatusOr<SeriesSet> MatchingSeries(Connection& connection, const Filter& filter) {
+  SeriesSet series;
+  v1::Process process;
+  const auto has = [&process](const auto& label) {
+    const auto found = process.labels().find(label.first);
+    return found != process.labels().end() && found->second == label.second;
+  };
+  const auto consider = [&](const Row& row) -> absl::StatusOr<bool> {
+    if (!filter.labels.empty()) FRAMETAP_TRY(Parse(row.Bytes(1), process));
+    if (std::all_of(filter.labels.begin(), filter.labels.end(), has)) series.insert(row.Integer(0));
+    return true;
+  };
+  FRAMETAP_TRY(
+      connection.Each("SELECT id, labels FROM series WHERE service = ?", consider, filter.service));
+  return series;
+}
+
+}  // namespace frametap::sqlite

@@ -1,0 +1,119 @@
+// What the collector asks of a database. Query logic stands above this, once for every engine.
+//
+// So that an engine can be a cluster: stored data is immutable and keyed by agent, sequence and
+// index, and nothing is promised across calls. All methods are thread-safe.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+#include "frametap/v1/ingest.pb.h"
+#include "proto/model/options.h"
+#include "server/store/snapshot_id.h"
+
+namespace frametap {
+
+// Later than any time in a batch, with room left for arithmetic.
+inline constexpr int64_t kEndOfTime = int64_t{1} << 62;
+
+// The data of one service's processes that have all of `labels`, in [since, until).
+struct Filter {
+  std::string service;
+  Labels labels;
+  int64_t since_unix_ns = 0;
+  int64_t until_unix_ns = kEndOfTime;
+};
+
+// Long work asks this often, and gives up with any status other than OK.
+using Interrupt = absl::FunctionRef<absl::Status()>;
+
+// An agent as of its latest batch.
+struct Agent {
+  v1::Process process;
+  v1::ProcessStatus status;
+  int64_t made_unix_ns = 0;
+  int64_t received_unix_ns = 0;  // By the collector's clock.
+};
+
+enum class AgentScope { kAll, kNotEnded };
+enum class ProfileParts { kFunctions, kFunctionsAndTree };
+
+struct StoredSnapshot {
+  SnapshotId id;
+  const v1::Process& process;
+  const v1::Snapshot& snapshot;
+};
+
+// What has arrived of one agent's share of a recording.
+struct RecordingPart {
+  uint64_t events = 0;
+  uint64_t bytes = 0;
+  bool finished = false;
+};
+
+// The kinds of entry in the registry. The numbers are stored.
+enum class Registry { kRecordings = 1 };
+
+class Store {
+ public:
+  // Gives true for more, false for enough, or a failure to pass on.
+  template <typename... Row>
+  using Visitor = absl::FunctionRef<absl::StatusOr<bool>(const Row&...)>;
+
+  virtual ~Store() = default;
+
+  // Stores valid requests, skipping batches that it has. After OK they survive a loss of power.
+  // After a failure any of them may be stored, and appending them again is right.
+  virtual absl::Status Append(std::span<const v1::ConnectRequest* const> requests) = 0;
+
+  // Does the background work that is due. It changes no answer, and may be stopped at any point.
+  virtual absl::Status Maintain(int64_t now_unix_ns, Interrupt interrupt) = 0;
+
+  // Every service that has ever reported, in order.
+  virtual absl::StatusOr<std::vector<std::string>> ReadServices() = 0;
+
+  // The agents whose life, from their start to their latest batch, overlaps the range.
+  virtual absl::StatusOr<std::vector<Agent>> ReadAgents(const Filter& filter, AgentScope scope) = 0;
+
+  // Leaves out the ids that no stream has defined.
+  virtual absl::StatusOr<absl::flat_hash_map<uint64_t, v1::Function>> ReadFunctions(
+      std::span<const uint64_t> ids) = 0;
+
+  // The sum of the windows that end in the range, within the bounds of ProfileMerger.
+  virtual absl::StatusOr<v1::Profile> MergeProfile(const Filter& filter, ProfileParts parts,
+                                                   Interrupt interrupt) = 0;
+
+  // Visits the gaps of one reason that overlap the range, each with its agent's id.
+  virtual absl::Status ScanGaps(const Filter& filter, v1::GapReason reason,
+                                Visitor<uint64_t, v1::Gap> visit) = 0;
+
+  // Visits the snapshots that end in the range, latest first, if their function is `wanted`.
+  virtual absl::Status ScanSnapshots(const Filter& filter, Visitor<uint64_t> wanted,
+                                     Visitor<StoredSnapshot> visit) = 0;
+
+  // Visits the snapshots with this id: one or none, unless two batches' hashes collide.
+  virtual absl::Status FindSnapshot(SnapshotId id, Visitor<StoredSnapshot> visit) = 0;
+
+  // Visits the blocks that overlap the range, each with its agent's id: thread by thread, and in
+  // order within a thread. A `recording_id` of zero stands for any.
+  virtual absl::Status ScanTraceBlocks(const Filter& filter, uint64_t recording_id,
+                                       Visitor<uint64_t, v1::TraceBlock> visit) = 0;
+
+  // By agent id.
+  virtual absl::StatusOr<absl::flat_hash_map<uint64_t, RecordingPart>> ReadRecordingParts(
+      uint64_t recording_id) = 0;
+
+  // The registry holds small values that the collector itself makes. A put replaces.
+  virtual absl::Status PutEntry(Registry registry, std::string_view service, uint64_t key,
+                                std::string_view value) = 0;
+  virtual absl::StatusOr<std::vector<std::string>> ReadEntries(Registry registry,
+                                                               std::string_view service) = 0;
+};
+
+}  // namespace frametap
