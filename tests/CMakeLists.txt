@@ -17,4 +17,9 @@ frametap_unit_tests(model frametap_model)
 
 frametap_unit_tests(wire frametap_wire)
 
+frametap_unit_tests(server frametap_server frametap_client)
+frametap_unit_tests(client frametap_cli)
+add_dependencies(server_tests frametap-collector)
+add_dependencies(client_tests frametap-collector frametap-cli)
+
 add_subdirectory(bench)

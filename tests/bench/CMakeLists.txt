@@ -15,4 +15,8 @@ endforeach()
 add_executable(fold_bench EXCLUDE_FROM_ALL fold_bench.cc)
 target_link_libraries(fold_bench PRIVATE frametap_uplink)
 
-add_custom_target(benchmarks DEPENDS ${benchmarks} fold_bench)
+add_executable(collector_bench EXCLUDE_FROM_ALL collector_bench.cc)
+target_link_libraries(collector_bench PRIVATE frametap_server)
+add_dependencies(collector_bench frametap-collector)
+
+add_custom_target(benchmarks DEPENDS ${benchmarks} collector_bench fold_bench)

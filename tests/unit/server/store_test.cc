@@ -1,0 +1,272 @@
+// The store, and the answers that stand on it, with no network.
+#include <gmock/gmock.h>
+
+#include <filesystem>
+
+#include "absl/strings/str_cat.h"
+#include "server/ingest/validation.h"
+#include "server/query/answers.h"
+#include "server/query/perfetto.pb.h"
+#include "server/store/profile_merger.h"
+#include "server/store/sqlite/connection.h"
+#include "server/store/sqlite/sqlite_store.h"
+#include "tests/unit/server/synthetic.h"
+
+namespace frametap::synthetic {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+constexpr int64_t kHour = 3600 * kSecond;
+constexpr int64_t kStart = 480'000 * kHour;
+constexpr auto kNeverStop = [] { return absl::OkStatus(); };
+
+// Calls and self time by call path. It shares no code with the merger.
+using Paths = std::map<std::vector<uint64_t>, std::pair<uint64_t, uint64_t>>;
+
+void AddPaths(const v1::Profile& profile, Paths& sums) {
+  const v1::CallTree& tree = profile.tree();
+  std::vector<std::vector<uint64_t>> paths(1);
+  for (int node = 0; node < tree.parents_size(); ++node) {
+    paths.push_back(paths[tree.parents(node)]);
+    paths.back().push_back(profile.functions().ids(static_cast<int>(tree.functions(node))));
+    sums[paths.back()].first += tree.calls(node);
+    sums[paths.back()].second += tree.self_ns(node);
+  }
+}
+
+class StoreTest : public testing::Test {
+ protected:
+  ~StoreTest() override { std::filesystem::remove_all(folder_); }
+
+  void Append(v1::ConnectRequest request) {
+    ASSERT_EQ(Screen(request), absl::OkStatus());
+    const v1::ConnectRequest* pointer = &request;
+    ASSERT_EQ(store_->Append({&pointer, 1}), absl::OkStatus());
+  }
+  int64_t Sql(const char* sql) {
+    return sqlite::Connection::Open(path_).value()->Integer(sql).value();
+  }
+
+  template <typename Query>
+  static Query Ask() {
+    Query query;
+    query.mutable_selection()->set_service("shop");
+    query.mutable_selection()->set_since_unix_ns(1);
+    return query;
+  }
+  v1::TopResponse TopNow() { return Top(*store_, Ask<v1::TopRequest>(), kNeverStop).value(); }
+
+  std::string template_ = testing::TempDir() + "frametap-XXXXXX";
+  const std::string folder_ = mkdtemp(template_.data());
+  const std::string path_ = folder_ + "/store.sqlite";
+  std::unique_ptr<Store> store_ = OpenSqliteStore(path_).value();
+};
+
+TEST_F(StoreTest, StoresEachBatchOnceInAnyOrder) {
+  for (const uint64_t sequence : {1, 2, 5, 2, 4, 1, 3, 5, 4, 3, 6}) {
+    v1::ConnectRequest request = FullRequest(~uint64_t{0}, sequence);
+    request.mutable_batch()->mutable_status()->set_dropped(sequence == 6 ? 60 : 0);
+    Append(request);
+  }
+  Append(FullRequest(~uint64_t{0}, 2));
+  EXPECT_EQ(TopNow().functions(0).calls(), 6 * 5);
+  EXPECT_EQ(Sql("SELECT count(*) FROM snapshots"), 6);
+  EXPECT_EQ(store_->ReadRecordingParts(9).value().at(~uint64_t{0}).events, 6 * 4);
+  EXPECT_EQ(store_->ReadAgents({"shop"}, AgentScope::kAll).value().at(0).status.dropped(), 60);
+}
+
+TEST_F(StoreTest, TiersNeverChangeAnAnswer) {
+  std::mt19937_64 random(2);
+  const auto moment = [&random] {
+    // Often on the edge of a slot, and mostly close together, so that every tier fills.
+    const int64_t span = random() % 2 == 0 ? 3 * kHour : 20 * kSecond;
+    const auto offset = static_cast<int64_t>(random() % span);
+    return kStart + offset - (random() % 2 == 0 ? offset % (2 * kSecond) : 0);
+  };
+  std::vector<v1::Batch> batches;
+  const auto add = [&] {
+    v1::ConnectRequest request = Request(1 + random() % 3, batches.size() + 1);
+    v1::Process& process = *request.mutable_batch()->mutable_process();
+    (*process.mutable_labels())["zone"] = absl::StrCat(process.pid() % 2);
+    AddWindow(request, moment(), RandomTree(random, 6, 4));
+    batches.push_back(request.batch());
+    Append(request);
+  };
+  for (int round = 0; round < 30; ++round) {
+    for (int count = 0; count < 10; ++count) add();
+    // Late windows come while slots are being summed, and some passes are cut short.
+    const auto disturb = [&] {
+      if (random() % 200 == 0) add();
+      return random() % 1000 == 0 ? absl::CancelledError() : absl::OkStatus();
+    };
+    store_->Maintain(kEndOfTime, disturb).IgnoreError();
+    for (int query = 0; query < 8; ++query) {
+      Filter filter{"shop", {}, query == 0 ? 0 : moment(), query <= 1 ? kEndOfTime : moment()};
+      if (filter.since_unix_ns > filter.until_unix_ns) {
+        std::swap(filter.since_unix_ns, filter.until_unix_ns);
+      }
+      if (random() % 2 == 0) filter.labels["zone"] = "1";
+      Paths expected;
+      ProfileMerger raw;
+      for (const v1::Batch& batch : batches) {
+        const int64_t end = batch.windows(0).end_unix_ns();
+        if (end < filter.since_unix_ns || end >= filter.until_unix_ns) continue;
+        if (!filter.labels.empty() && batch.process().pid() % 2 != 1) continue;
+        AddPaths(batch.windows(0).profile(), expected);
+        raw.Add(batch.windows(0).profile());
+      }
+      const v1::Profile sum =
+          store_->MergeProfile(filter, ProfileParts::kFunctionsAndTree, kNeverStop).value();
+      Paths actual;
+      AddPaths(sum, actual);
+      ASSERT_EQ(actual, expected);
+      ASSERT_EQ(sum.functions().DebugString(), std::move(raw).Finish().functions().DebugString());
+    }
+  }
+  ASSERT_EQ(store_->Maintain(kEndOfTime, kNeverStop), absl::OkStatus());
+  EXPECT_EQ(Sql("SELECT count(*) FROM stale_slots"), 0);
+  int rows_read = 0;
+  const auto count = [&rows_read] {
+    ++rows_read;
+    return absl::OkStatus();
+  };
+  ASSERT_TRUE(store_->MergeProfile({"shop"}, ProfileParts::kFunctions, count).ok());
+  EXPECT_EQ(rows_read, 3);
+}
+
+TEST_F(StoreTest, RefusesNewerAndForeignFiles) {
+  Sql("PRAGMA user_version = 2");
+  EXPECT_THAT(OpenSqliteStore(path_).status().ToString(), HasSubstr("schema version 2"));
+  Sql("PRAGMA application_id = 5");
+  EXPECT_THAT(OpenSqliteStore(path_).status().ToString(), HasSubstr("another program's"));
+}
+
+TEST_F(StoreTest, MergesFunctionsByNameAndBoundsTheTree) {
+  v1::ConnectRequest request = Request(1, 1);
+  AddWindow(request, kStart,
+            {{0, Function("main"), 1, 1},
+             {1, Function("f", 10), 2, 300},
+             {1, Function("f", 20), 5, 400},
+             {1, Function("g"), 1, 20},
+             {4, Function("h"), 1, 7},
+             {1, Function("h"), 1, 10}});
+  Append(request);
+  const v1::TopResponse top = TopNow();
+  EXPECT_EQ(top.function_count(), 4);
+  EXPECT_EQ(top.functions(0).calls(), 7);
+  EXPECT_EQ(top.functions(0).function().first_line(), 20);
+
+  auto query = Ask<v1::FlameRequest>();
+  query.set_max_nodes(3);
+  const v1::FlameResponse flame = Flame(*store_, query, kNeverStop).value();
+  std::vector<std::string> rows;
+  for (const v1::FlameNode& node : flame.nodes()) {
+    rows.push_back(absl::StrCat(
+        node.depth(), flame.function_names(static_cast<int>(node.function())), node.total_ns()));
+  }
+  EXPECT_THAT(rows, ElementsAre("0main738", "1f700", "1(other)37"));
+}
+
+TEST_F(StoreTest, AnswersForTheDeepestTreeAndTheLargestNumbers) {
+  std::vector<Node> chain;
+  for (uint32_t depth = 0; depth < kMaxWindowNodes; ++depth) {
+    chain.push_back({depth, Function("f"), 1, depth == 0 ? uint64_t{1} << 63 : 0});
+  }
+  v1::ConnectRequest request = Request(1, 1);
+  AddWindow(request, kEndOfTime - 1, chain);
+  AddWindow(request, kSecond, chain);
+  Append(request);
+  const v1::FlameResponse flame = Flame(*store_, Ask<v1::FlameRequest>(), kNeverStop).value();
+  EXPECT_EQ(flame.nodes_size(), kMaxWindowNodes);
+  EXPECT_EQ(flame.nodes(0).total_ns(), UINT64_MAX);
+}
+
+TEST_F(StoreTest, ListsSnapshotsLatestFirstAndFindsEachById) {
+  std::mt19937_64 random(3);
+  std::vector<int64_t> expected;
+  for (uint64_t sequence = 1; sequence <= 300; ++sequence) {
+    v1::ConnectRequest request = Request(1, sequence);
+    // The first batch takes several rows.
+    for (int count = 0; count < (sequence == 1 ? 80 : 3); ++count) {
+      const auto offset = static_cast<int64_t>(random() % 50);
+      const bool wanted = random() % 4 != 0;
+      AddSnapshot(request, wanted ? "shop.pay" : "shop.ship", kStart + offset, offset,
+                  std::string(sequence == 1 ? 10'000 : 0, 'x'));
+      if (wanted && offset >= 5 && offset < 45) expected.push_back(offset);
+    }
+    Append(request);
+  }
+  std::sort(expected.rbegin(), expected.rend());
+
+  auto query = Ask<v1::ListSnapshotsRequest>();
+  query.mutable_selection()->set_since_unix_ns(kStart + 5);
+  query.mutable_selection()->set_until_unix_ns(kStart + 45);
+  query.set_target("*.p?y");
+  std::vector<int64_t> listed;
+  const auto check = [&](const v1::ListSnapshotsResponse& response) {
+    if (response.has_summary()) return absl::OkStatus();
+    listed.push_back(std::stoll(response.snapshot().locals().values(0).json()));
+    v1::GetSnapshotRequest by_id;
+    by_id.set_id(response.snapshot().id());
+    EXPECT_EQ(GetSnapshot(*store_, by_id).value().snapshot().SerializeAsString(),
+              response.snapshot().SerializeAsString());
+    return absl::OkStatus();
+  };
+  ASSERT_EQ(ListSnapshots(*store_, query, kNeverStop, check), absl::OkStatus());
+  EXPECT_EQ(listed, expected);
+}
+
+TEST_F(StoreTest, FoldsReplacedAgentsAndNoticesSilence) {
+  for (const uint64_t agent : {1, 3, 4}) {
+    v1::ConnectRequest request = FullRequest(agent, 1);
+    request.mutable_batch()->mutable_status()->set_dropped(10);
+    if (agent == 3) {
+      request.mutable_batch()->mutable_process()->set_pid(1);
+      request.mutable_batch()->mutable_process()->set_replaces_agent_id(2);
+      request.mutable_batch()->mutable_status()->set_ended(true);
+    }
+    Append(request);
+  }
+  EXPECT_EQ(TopNow().quality().silent_processes(), 0);
+  Sql("UPDATE agents SET received_ns = received_ns - 6000000000");
+  EXPECT_EQ(TopNow().quality().silent_processes(), 1);
+  const v1::ListProcessesResponse listing = ListProcesses(*store_, {}, kNeverStop).value();
+  ASSERT_EQ(listing.processes_size(), 2);
+  EXPECT_EQ(listing.processes(0).state(), v1::PROCESS_STATE_ENDED);
+  EXPECT_EQ(listing.processes(0).status().dropped(), 20);
+  EXPECT_EQ(listing.processes(1).state(), v1::PROCESS_STATE_SILENT);
+}
+
+TEST_F(StoreTest, ExportJoinsFramesOnlyAcrossBlocksThatContinue) {
+  v1::ConnectRequest request = Request(1, 1);
+  AddTraceBlock(request, 9, kStart, "ab");
+  AddTraceBlock(request, 9, kStart + 1000, "AB)c").set_continues(true);
+  AddTraceBlock(request, 9, kStart + 2000, "AD)").set_continues(true);
+  AddTraceBlock(request, 9, kStart + 3000, "A");
+  Append(request);
+  auto query = Ask<v1::ExportRequest>();
+  query.set_format(v1::EXPORT_FORMAT_PERFETTO);
+  std::string file;
+  const auto keep = [&file](const v1::ExportResponse& response) {
+    file += response.data();
+    return absl::OkStatus();
+  };
+  ASSERT_EQ(Export(*store_, query, kNeverStop, keep), absl::OkStatus());
+
+  perfetto::Trace trace;
+  ASSERT_TRUE(trace.ParseFromString(file));
+  std::map<uint64_t, std::string> names = {{0, ")"}};
+  std::string events;
+  for (const perfetto::TracePacket& packet : trace.packet()) {
+    for (const auto& name : packet.interned_data().event_names()) names[name.iid()] = name.name();
+    if (!packet.has_track_event()) continue;
+    absl::StrAppend(&events, names.at(packet.track_event().name_iid()),
+                    (packet.timestamp() - kStart) / 100, " ");
+  }
+  EXPECT_EQ(events, "a0 b1 )12 c13 )20 d21 )22 )22 a30 )30 ");
+}
+
+}  // namespace
+}  // namespace frametap::synthetic
