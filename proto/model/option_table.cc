@@ -8,6 +8,8 @@
 #include "proto/model/limits.h"
 #include "proto/model/path_pattern.h"
 #include "proto/model/suggest.h"
+#include "proto/model/target.h"
+#include "proto/model/text_pattern.h"
 #include "proto/model/units.h"
 #include "proto/model/utf8.h"
 
@@ -43,12 +45,12 @@ constexpr OptionRule Pairs(std::string_view singular) {
           .singular = singular,
           .is_additive = true};
 }
-bool IsPath(std::string_view item, std::string* error) {
-  return PathPattern::Parse(item, error).has_value();
-}
-constexpr OptionRule Paths() {
-  OptionRule rule = List("PATH");
-  rule.check = IsPath;
+template <class Syntax>
+constexpr OptionRule ListOf(std::string_view item) {
+  OptionRule rule = List(item);
+  rule.check = [](std::string_view text, std::string* error) {
+    return Syntax::Parse(text, error).has_value();
+  };
   return rule;
 }
 constexpr OptionRule Limit(OptionRule rule) {

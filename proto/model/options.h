@@ -16,38 +16,40 @@ using Labels = std::map<std::string, std::string>;
 using Strings = std::vector<std::string>;
 
 // OPTION(type, name, default, rule, doc). The rules are in option_table.cc.
-#define FRAMETAP_FOR_EACH_OPTION(OPTION)                                                           \
-  OPTION(std::string, service, {}, Name(kMaxServiceNameBytes),                                     \
-         "The name that queries use. Unset, it is the name of the script or module.")              \
-  OPTION(std::string, collector, {}, Address(),                                                    \
-         "Where the collector listens. Unset, a private local one is started when needed.")        \
-  OPTION(Labels, labels, {}, Pairs("label"),                                                       \
-         "Labels on everything that the process reports, for queries to filter by.")               \
-  OPTION(CallMode, calls, CallMode::kAuto, Mode(),                                                 \
-         "Which calls are recorded: as many as the budget allows, all of them, or none.")          \
-  OPTION(Strings, watch, {}, List("TARGET"), "Functions whose arguments and result are captured.") \
-  OPTION(uint32_t, watch_rate, 100, Count(1, 1'000'000),                                           \
-         "The most snapshots that one process takes in a second.")                                 \
-  OPTION(double, budget, 0.02, Share(),                                                            \
-         "The share of one core that recording calls may cost when calls is auto.")                \
-  OPTION(uint64_t, buffer, 0, SizeOrAuto(1 * kMB, 2048 * kMB),                                     \
-         "Shared memory per process. Unset, 8MB, or 256MB while every call is recorded.")          \
-  OPTION(uint64_t, backlog, 64 << 20, Size(1 * kMB, 16384 * kMB),                                  \
-         "How much the uplink holds while the collector is down.")                                 \
-  OPTION(uint32_t, depth, 5, Limit(Count(0, 32)), "The steps captured below a local.")             \
-  OPTION(uint32_t, max_items, 50, Limit(Count(1, 10'000)),                                         \
-         "The items or fields captured from one container or object.")                             \
-  OPTION(uint32_t, max_string, 256, Limit(Size(8, 64 * kKB)),                                      \
-         "How much is captured of one string or bytes value.")                                     \
-  OPTION(uint32_t, max_size, 32 << 10, Limit(Size(256, 1 * kMB)),                                  \
-         "The size of all the values in one snapshot.")                                            \
-  OPTION(Strings, capture, {}, Paths(), "Access paths to capture even below the depth.")           \
-  OPTION(Strings, redact_names, {}, Additive(List("NAME")),                                        \
-         "More names of variables, fields and keys whose values are secret.")                      \
-  OPTION(Strings, redact_types, {}, Additive(List("TYPE")), "Types whose instances are secret.")   \
-  OPTION(Strings, redact_patterns, {}, Additive(List("PATTERN")),                                  \
-         "More shapes of text that are secret under any name.")                                    \
-  OPTION(Strings, reveal_names, {}, List("NAME"),                                                  \
+#define FRAMETAP_FOR_EACH_OPTION(OPTION)                                                         \
+  OPTION(std::string, service, {}, Name(kMaxServiceNameBytes),                                   \
+         "The name that queries use. Unset, it is the name of the script or module.")            \
+  OPTION(std::string, collector, {}, Address(),                                                  \
+         "Where the collector listens. Unset, a private local one is started when needed.")      \
+  OPTION(Labels, labels, {}, Pairs("label"),                                                     \
+         "Labels on everything that the process reports, for queries to filter by.")             \
+  OPTION(CallMode, calls, CallMode::kAuto, Mode(),                                               \
+         "Which calls are recorded: as many as the budget allows, all of them, or none.")        \
+  OPTION(Strings, watch, {}, ListOf<Target>("TARGET"),                                           \
+         "Functions whose arguments and result are captured.")                                   \
+  OPTION(uint32_t, watch_rate, 100, Count(1, 1'000'000),                                         \
+         "The most snapshots that one process takes in a second.")                               \
+  OPTION(double, budget, 0.02, Share(),                                                          \
+         "The share of one core that recording calls may cost when calls is auto.")              \
+  OPTION(uint64_t, buffer, 0, SizeOrAuto(1 * kMB, 2048 * kMB),                                   \
+         "Shared memory per process. Unset, 8MB, or 256MB while every call is recorded.")        \
+  OPTION(uint64_t, backlog, 64 << 20, Size(1 * kMB, 16384 * kMB),                                \
+         "How much the uplink holds while the collector is down.")                               \
+  OPTION(uint32_t, depth, 5, Limit(Count(0, 32)), "The steps captured below a local.")           \
+  OPTION(uint32_t, max_items, 50, Limit(Count(1, 10'000)),                                       \
+         "The items or fields captured from one container or object.")                           \
+  OPTION(uint32_t, max_string, 256, Limit(Size(8, 64 * kKB)),                                    \
+         "How much is captured of one string or bytes value.")                                   \
+  OPTION(uint32_t, max_size, 32 << 10, Limit(Size(256, 1 * kMB)),                                \
+         "The size of all the values in one snapshot.")                                          \
+  OPTION(Strings, capture, {}, ListOf<PathPattern>("PATH"),                                      \
+         "Access paths to capture even below the depth.")                                        \
+  OPTION(Strings, redact_names, {}, Additive(List("NAME")),                                      \
+         "More names of variables, fields and keys whose values are secret.")                    \
+  OPTION(Strings, redact_types, {}, Additive(List("TYPE")), "Types whose instances are secret.") \
+  OPTION(Strings, redact_patterns, {}, Additive(ListOf<TextPattern>("PATTERN")),                 \
+         "Regular expressions for more text that is secret under any name.")                     \
+  OPTION(Strings, reveal_names, {}, List("NAME"),                                                \
          "Names that look secret but are not. This loosens redaction.")
 
 // Plain values, each within its range if it came through Settings or Demangle.

@@ -62,7 +62,7 @@ def test_each_source_beats_the_one_before(shell, tmp_path):
     options = effective(
         shell(
             *("frametap", "config", "--json", "--watch-rate", "4"),
-            *("--watch", "a,b", "--watch", "c", "--label", 'say="\\hi"'),
+            *("--watch", "m.a,m.b", "--watch", "m.c", "--label", 'say="\\hi"'),
             FRAMETAP_OPTIONS="v1~depth.2~max_items.2~watch_rate.2",
             FRAMETAP_MAX_ITEMS="3",
             FRAMETAP_WATCH_RATE="3",
@@ -73,7 +73,7 @@ def test_each_source_beats_the_one_before(shell, tmp_path):
     assert options["depth"] == (2, "FRAMETAP_OPTIONS")
     assert options["max_items"] == (3, "FRAMETAP_MAX_ITEMS")
     assert options["watch_rate"] == (4, "--watch-rate")
-    assert options["watch"] == (["a", "b", "c"], "--watch")
+    assert options["watch"] == (["m.a", "m.b", "m.c"], "--watch")
     assert options["labels"] == ({"say": '"\\hi"'}, "--label")
 
 
@@ -104,7 +104,7 @@ def test_a_named_file_holds_in_a_child_elsewhere(shell, tmp_path):
         ("", {"FRAMETAP_CONFIG": "gone.toml"}, "gone.toml: No such file"),
         ("", {"FRAMETAP_CONFIG": "."}, "regular file"),
         pytest.param("a." * 32_000 + "a = 1", {}, "unknown option a", id="deep"),
-        pytest.param(f"watch = {[f'{n:/>200}' for n in range(300)]}", {}, "64KB", id="long"),
+        pytest.param(f"reveal_names = {[f'{n:/>200}' for n in range(300)]}", {}, "64KB", id="long"),
     ],
 )
 def test_a_bad_source_turns_only_the_agent_off(shell, tmp_path, file, variables, message):

@@ -58,12 +58,12 @@ TEST(Options, CommasInBracketsAndQuotesDoNotSplit) {
 TEST(Options, RedactionAndLabelsAddUp) {
   Settings lower;
   Settings higher;
-  ASSERT_FALSE(ReadToml("redact_names='a,b'\nwatch='f'\nlabels={x=1,y=2}", "f.toml", lower));
+  ASSERT_FALSE(ReadToml("redact_names='a,b'\nwatch='m.f'\nlabels={x=1,y=2}", "f.toml", lower));
   ASSERT_FALSE(FromVariables(
-      {"FRAMETAP_REDACT_NAMES=b, c", "FRAMETAP_WATCH=g", "FRAMETAP_LABELS=y=3"}, higher));
+      {"FRAMETAP_REDACT_NAMES=b, c", "FRAMETAP_WATCH=m.g", "FRAMETAP_LABELS=y=3"}, higher));
   ASSERT_FALSE(lower.Overlay(higher));
   EXPECT_THAT(lower.options().redact_names, ElementsAre("a", "b", "c"));
-  EXPECT_THAT(lower.options().watch, ElementsAre("g"));
+  EXPECT_THAT(lower.options().watch, ElementsAre("m.g"));
   EXPECT_EQ(lower.options().labels, (Labels{{"x", "1"}, {"y", "3"}}));
   EXPECT_EQ(lower.Source(*FindOption("labels")), "f.toml:3, FRAMETAP_LABELS");
 }
@@ -112,6 +112,8 @@ TEST(OptionFile, NamesThePlaceAndTheRemedy) {
   EXPECT_THAT(TomlProblem("caf\u00e9 = 1"), HasSubstr("in quotes"));
   EXPECT_THAT(TomlProblem("labels.version = 1.10"), HasSubstr("in quotes"));
   EXPECT_THAT(TomlProblem("depth = [1, 2]"), HasSubstr("takes one value"));
+  EXPECT_THAT(TomlProblem("watch = 'app.py:x'"), HasSubstr("watch cannot be 'app.py:x'"));
+  EXPECT_THAT(TomlProblem("redact_patterns = 'a('"), HasSubstr("patterns cannot be 'a('"));
   EXPECT_THAT(TomlProblem("capture = 'order['"), HasSubstr("capture cannot be 'order['"));
 }
 
