@@ -62,7 +62,7 @@ bool FormatInt(PyObject* integer, TextBuffer& out) {
   constexpr size_t kMaxBits = 14'280;
   const auto [negative, digits] = cpython::DigitsOf(integer);
   // A decimal digit holds under 10/3 bits.
-  if (BitLength(digits) > std::min(kMaxBits, out.room() * 10 / 3)) return false;
+  if (BitLength(digits) > kMaxBits || !out.Expect(BitLength(digits) * 3 / 10)) return false;
   std::array<uint32_t, kMaxBits / 29 + 1> groups;
   size_t count = 0;
   for (size_t i = digits.size(); i-- > 0;) {

@@ -19,8 +19,14 @@ class TextBuffer {
   bool overflowed() const { return overflowed_; }
   void Clear() { size_ = 0; }
 
+  // Whether that much more will fit. If not, it counts as an overflow.
+  bool Expect(size_t size) {
+    overflowed_ |= size > room();
+    return !overflowed_;
+  }
+
   TextBuffer& Add(std::string_view text) {
-    overflowed_ |= text.size() > room();
+    Expect(text.size());
     size_ += text.copy(buffer_.data() + size_, room());
     return *this;
   }

@@ -5,14 +5,32 @@ TYPE_CHECKING = False
 
 # The module that holds each public name. Each also has a line under TYPE_CHECKING.
 _HOMES = {
+    "AccessKind": "_paths",
+    "AccessPath": "_paths",
+    "AccessStep": "_paths",
+    "Capture": "_capture",
+    "CapturedValue": "_capture",
     "Config": "_config",
     "ConfigStack": "_config",
+    "OpaqueKey": "_paths",
+    "capture": "_capture",
+    "diff": "_paths",
+    "first_mismatch": "_paths",
     "start": "_start",
 }
 
 if TYPE_CHECKING:
+    from frametap._capture import Capture as Capture
+    from frametap._capture import CapturedValue as CapturedValue
+    from frametap._capture import capture as capture
     from frametap._config import Config as Config
     from frametap._config import ConfigStack as ConfigStack
+    from frametap._paths import AccessKind as AccessKind
+    from frametap._paths import AccessPath as AccessPath
+    from frametap._paths import AccessStep as AccessStep
+    from frametap._paths import OpaqueKey as OpaqueKey
+    from frametap._paths import diff as diff
+    from frametap._paths import first_mismatch as first_mismatch
     from frametap._start import start as start
 else:
     __all__ = list(_HOMES)
