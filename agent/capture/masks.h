@@ -23,6 +23,10 @@ class Masks {
   // That of the first span added.
   Redaction reason() const { return reason_; }
 
+  bool Cover(size_t begin, size_t end) const {
+    return std::ranges::any_of(spans(), [=](Span span) { return span.begin <= begin && end <= span.end; });
+  }
+
   void Add(size_t begin, size_t end, Redaction reason) {
     if (begin >= end) return;
     if (empty()) reason_ = reason;

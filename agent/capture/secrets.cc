@@ -152,7 +152,7 @@ void Secrets::FindCopies(std::string_view text, Masks& masks) const {
                                   (end < text.size() && IsAlphanumeric(text[end])))) {
       return true;
     }
-    if (size == kPieceSize) {
+    if (size == kPieceSize && !masks.Cover(begin, end)) {
       // A partial copy starts and ends between pieces.
       constexpr size_t kMaxGrowth = 64;
       for (size_t n = 0; n < kMaxGrowth && begin > 0 && IsInToken(text[begin - 1]); ++n) --begin;

@@ -18,10 +18,7 @@ constexpr KnownType kNativeTypes[] = {
     {"builtins", "NoneType", Shape::kNone},
     {"builtins", "bool", Shape::kBool},
     {"builtins", "int", Shape::kInt},
-    {"builtins", "float", Shape::kFloat},
     {"builtins", "complex", Shape::kComplex},
-    {"builtins", "str", Shape::kStr},
-    {"builtins", "bytes", Shape::kBytes},
     {"builtins", "bytearray", Shape::kByteArray},
     {"builtins", "memoryview", Shape::kMemoryView},
     {"builtins", "list", Shape::kList},
@@ -76,10 +73,13 @@ Shape TupleShape(PyTypeObject* type) {
   return has_members ? Shape::kObject : Shape::kTuple;
 }
 
-// Only `tp_base` vouches for a layout: a metaclass can put anything in the MRO.
 Shape NativeShape(PyTypeObject* type) {
   if (PyType_FastSubclass(type, Py_TPFLAGS_TUPLE_SUBCLASS)) return TupleShape(type);
   if (cpython::IsAnyDict(type)) return Shape::kDict;
+  // NumPy's scalars have these as a second base.
+  if (PyType_FastSubclass(type, Py_TPFLAGS_UNICODE_SUBCLASS)) return Shape::kStr;
+  if (PyType_FastSubclass(type, Py_TPFLAGS_BYTES_SUBCLASS)) return Shape::kBytes;
+  if (PyType_IsSubtype(type, &PyFloat_Type) != 0) return Shape::kFloat;
   for (const PyTypeObject* base = type; base != nullptr; base = base->tp_base) {
     if (!cpython::IsNative(base)) continue;
     if (const std::optional<Shape> shape = Find(kNativeTypes, base)) return *shape;
