@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -61,6 +62,10 @@ class Policy {
   // `hash` is any good hash of `name`.
   NameFacts FactsOf(std::string_view name, uint64_t hash) const {
     return Unpack<NameFacts, NameClass>(name_cache_.Get(hash, [&] { return Judge(name); }));
+  }
+
+  NameFacts FactsOf(std::string_view name) const {
+    return FactsOf(name, std::hash<std::string_view>()(name));
   }
 
   // Masks secrets of every shape and pattern that start in the first `shown` bytes.

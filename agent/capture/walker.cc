@@ -9,39 +9,6 @@ namespace {
 // What a field or key is likely to need for its name and a short value.
 constexpr size_t kSiblingRoom = 48;
 
-bool IsHiddenByName(NameClass name, Shape shape) {
-  // None and booleans tell whether a secret is set, which is what one debugs, and nothing else.
-  if (!IsSecret(name) || shape <= Shape::kBool || IsSymbol(shape)) return false;
-  if (name == NameClass::kSecretIfText) return IsText(shape);
-  return name == NameClass::kSecret || shape > Shape::kNumpyScalar;
-}
-
-ValueKind ContainerKind(Shape shape) {
-  switch (shape) {
-    case Shape::kList:
-    case Shape::kDeque:
-      return ValueKind::kList;
-    case Shape::kTuple:
-      return ValueKind::kTuple;
-    case Shape::kSet:
-      return ValueKind::kSet;
-    case Shape::kDict:
-      return ValueKind::kDict;
-    case Shape::kException:
-      return ValueKind::kException;
-    default:
-      return ValueKind::kObject;
-  }
-}
-
-// Whether the kind of the value says what its type is.
-bool IsImplied(const PyTypeObject* type) {
-  return type == &PyBytes_Type || type == &PyTuple_Type || type == &PySet_Type ||
-         type == &PyDict_Type || type == &PyList_Type || type == &PyUnicode_Type ||
-         type == &PyLong_Type || type == &PyFloat_Type || type == &PyBool_Type ||
-         type == Py_TYPE(Py_None);
-}
-
 }  // namespace
 
 Walker::Walker(const Policy& policy, Secrets& secrets, Mode mode, std::span<std::byte> out)

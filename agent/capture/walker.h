@@ -16,6 +16,39 @@
 
 namespace frametap::capture {
 
+inline bool IsHiddenByName(NameClass name, Shape shape) {
+  // None and booleans tell whether a secret is set, which is what one debugs, and nothing else.
+  if (!IsSecret(name) || shape <= Shape::kBool || IsSymbol(shape)) return false;
+  if (name == NameClass::kSecretIfText) return IsText(shape);
+  return name == NameClass::kSecret || shape > Shape::kNumpyScalar;
+}
+
+inline ValueKind ContainerKind(Shape shape) {
+  switch (shape) {
+    case Shape::kList:
+    case Shape::kDeque:
+      return ValueKind::kList;
+    case Shape::kTuple:
+      return ValueKind::kTuple;
+    case Shape::kSet:
+      return ValueKind::kSet;
+    case Shape::kDict:
+      return ValueKind::kDict;
+    case Shape::kException:
+      return ValueKind::kException;
+    default:
+      return ValueKind::kObject;
+  }
+}
+
+// Whether the kind of the value says what its type is.
+inline bool IsImplied(const PyTypeObject* type) {
+  return type == &PyBytes_Type || type == &PyTuple_Type || type == &PySet_Type ||
+         type == &PyDict_Type || type == &PyList_Type || type == &PyUnicode_Type ||
+         type == &PyLong_Type || type == &PyFloat_Type || type == &PyBool_Type ||
+         type == Py_TYPE(Py_None);
+}
+
 // What the children of one container say about those after them.
 struct Siblings {
   // One was a secret's name, as in {"name": "password", "value": ...}.
@@ -44,6 +77,10 @@ class Walker {
   bool MayHaveMissedCopies() const;
 
  private:
+  // Conditions read keys and labels by the same rules.
+  friend class LiveSource;
+  friend struct LiveStep;
+
   static constexpr size_t kMaxKeyBytes = 256;
 
   // How far to go below a value.

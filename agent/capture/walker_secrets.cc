@@ -2,7 +2,6 @@
 #include "agent/capture/walker.h"
 
 #include <bit>
-#include <functional>
 
 #include "agent/capture/forms.h"
 
@@ -22,7 +21,7 @@ std::string_view NameText(PyObject* object) {
 }  // namespace
 
 NameClass Walker::ReadName(std::string_view name) const {
-  return policy_.FactsOf(name, std::hash<std::string_view>()(name)).name;
+  return policy_.FactsOf(name).name;
 }
 
 NameClass Walker::ReadOtherKey(PyObject* key, StepForm string_form, size_t position,

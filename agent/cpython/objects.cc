@@ -2,6 +2,7 @@
 
 #include <sched.h>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <cstring>
@@ -87,21 +88,27 @@ int64_t EntryInSlot(const DictKeys* keys, size_t slot) {
   }
 }
 
-PyObject* Probe(PyObject* dict, PyObject* key) {
+template <typename Matches>
+Entry Probe(PyObject* dict, Py_hash_t hash, Matches matches) {
   const auto* keys = reinterpret_cast<DictKeys*>(reinterpret_cast<PyDictObject*>(dict)->ma_keys);
   const EntryTable table = DictEntries(dict);
-  const Py_hash_t hash = PyUnicode_Type.tp_hash(key);
   auto perturb = static_cast<size_t>(hash);
   for (size_t slot = perturb;; perturb >>= 5, slot = slot * 5 + perturb + 1) {
     const int64_t entry = EntryInSlot(keys, slot & (keys->Slots() - 1));
-    if (entry == -1) return nullptr;
+    if (entry == -1) return {};
     if (static_cast<size_t>(entry) >= table.count) continue;
     PyObject* found = table.keys[entry * table.key_stride];
-    if (found == key || (PyUnicode_Check(found) && CachedHash(found) == hash &&
-                         PyUnicode_Compare(found, key) == 0)) {
-      return table.values[entry * table.value_stride];
-    }
+    if (matches(found)) return {found, table.values[entry * table.value_stride]};
   }
+}
+
+PyObject* Probe(PyObject* dict, PyObject* key) {
+  const Py_hash_t hash = PyUnicode_Type.tp_hash(key);
+  const auto matches = [&](PyObject* found) {
+    return found == key || (PyUnicode_Check(found) && CachedHash(found) == hash &&
+                            PyUnicode_Compare(found, key) == 0);
+  };
+  return Probe(dict, hash, matches).value;
 }
 
 template <typename Unit>
@@ -211,6 +218,27 @@ PyObject* FindEntry(const EntryTable& table, std::string_view ascii_key) {
     return found == nullptr;
   });
   return found;
+}
+
+Py_hash_t HashOfAscii(std::string_view text) {
+  if (text.empty()) return 0;
+  const Py_hash_t hash = PyHash_GetFuncDef()->hash(text.data(), std::ssize(text));
+  return hash == -1 ? -2 : hash;
+}
+
+Entry FindKey(PyObject* dict, std::string_view ascii_key, Py_hash_t hash) {
+  return Probe(dict, hash, [&](PyObject* found) { return IsString(found, ascii_key, hash); });
+}
+
+bool InAnyBase(const PyTypeObject* type, std::string_view ascii_name, Py_hash_t hash) {
+  return type->tp_mro == nullptr ||
+         std::ranges::any_of(SequenceItems(type->tp_mro), [&](PyObject* base) {
+           // From 3.12 the builtin types keep their dicts elsewhere.
+           PyObject* dict = reinterpret_cast<PyTypeObject*>(base)->tp_dict;
+           if (dict == nullptr) return false;
+           const ObjectLock lock(dict);
+           return !lock || FindKey(dict, ascii_name, hash).value != nullptr;
+         });
 }
 
 Ref DictLookup(PyObject* dict, PyObject* interned_key) {

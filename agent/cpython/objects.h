@@ -155,6 +155,33 @@ bool ForEachEntry(const EntryTable& table, Visit visit) {
 // By a linear search; null if there is none.
 PyObject* FindEntry(const EntryTable& table, std::string_view ascii_key);
 
+// The hash of the string with this text. Needs no GIL.
+Py_hash_t HashOfAscii(std::string_view text);
+
+inline bool IsString(PyObject* object, std::string_view ascii, Py_hash_t hash) {
+  return PyUnicode_Check(object) && CachedHash(object) == hash && AsciiText(object) == ascii;
+}
+
+inline PyObject* FindEntry(const EntryTable& table, std::string_view ascii_key, Py_hash_t hash) {
+  for (size_t i = 0; i < table.count; ++i) {
+    if (IsString(table.keys[i * table.key_stride], ascii_key, hash)) {
+      return table.values[i * table.value_stride];
+    }
+  }
+  return nullptr;
+}
+
+struct Entry {
+  PyObject* key = nullptr;
+  PyObject* value = nullptr;  // Null if there is none.
+};
+
+// In constant time, and without calling the `__eq__` of a colliding key.
+Entry FindKey(PyObject* dict, std::string_view ascii_key, Py_hash_t hash);
+
+// Whether the class or any of its bases defines the name, or can't be read just now.
+bool InAnyBase(const PyTypeObject* type, std::string_view ascii_name, Py_hash_t hash);
+
 // The value for an interned string, or null. Unlike PyDict_GetItem, this never calls the `__eq__`
 // of a colliding key. It takes the dict's lock itself, and the result is a strong reference, since
 // without a GIL another thread may rebind the name at once.

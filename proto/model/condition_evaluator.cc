@@ -39,26 +39,28 @@ class Evaluator {
   Evaluator(Source& source, std::optional<uint64_t> duration_ns, Settled& settled)
       : source_(source), duration_ns_(duration_ns), settled_(settled) {}
 
-  Verdict Judge(const Node& node) {
-    return node.kind >= Node::Kind::kComparison ? Recall(node) : Combine(node);
+  Verdict Judge(const Node& node, bool negated) {
+    return node.kind >= Node::Kind::kComparison ? Recall(node, negated) : Combine(node, negated);
   }
 
  private:
-  Verdict Combine(const Node& node) {
+  Verdict Combine(const Node& node, bool negated) {
     // `a and b` is `not (not a or not b)`, and `not a` is `not (a)`.
     AnyOf any;
     for (const Node& child : node.children) {
-      const Verdict verdict = Judge(child);
+      const Verdict verdict = Judge(child, negated != (node.kind == Node::Kind::kNot));
       if (!any.Add(node.kind == Node::Kind::kAnd ? Not(verdict) : verdict)) break;
     }
     return node.kind == Node::Kind::kOr ? any.Result() : Not(any.Result());
   }
 
-  Verdict Recall(const Node& test) {
+  Verdict Recall(const Node& test, bool negated) {
     const uint64_t bit = uint64_t{1} << test.test;
     if ((settled_.tests & bit) != 0) return ToVerdict((settled_.truths & bit) != 0);
     const Verdict verdict = Test(test);
-    if (verdict != Verdict::kUnknown) settled_.tests |= bit;
+    const bool against = source_.TakeAgainst();
+    if (verdict == Verdict::kUnknown) return against ? ToVerdict(negated) : verdict;
+    settled_.tests |= bit;
     if (verdict == Verdict::kTrue) settled_.truths |= bit;
     return verdict;
   }
@@ -119,7 +121,7 @@ class Evaluator {
 
 Verdict Evaluate(const Program& program, Source& source, std::optional<uint64_t> duration_ns,
                  Settled& settled) {
-  return Evaluator(source, duration_ns, settled).Judge(program.top);
+  return Evaluator(source, duration_ns, settled).Judge(program.top, false);
 }
 
 }  // namespace frametap::condition

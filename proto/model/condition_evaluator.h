@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string_view>
+#include <utility>
 
 #include "proto/model/condition.h"
 #include "proto/model/condition_program.h"
@@ -80,7 +81,13 @@ class Source {
   // False once the evaluation has done all the work that it may.
   bool Spend(size_t steps = 1) { return (steps_left_ -= static_cast<int64_t>(steps)) >= 0; }
 
+  // Whether CountAgainst() was called since the last time.
+  bool TakeAgainst() { return std::exchange(against_, false); }
+
  protected:
+  // If the test being judged ends up unknown, it gets the verdict that makes the condition falser.
+  void CountAgainst() { against_ = true; }
+
   Source() = default;
   ~Source() = default;
 
@@ -94,7 +101,18 @@ class Source {
                    std::span<const PatternStep> rest, Visitor visit);
 
   int64_t steps_left_ = kMaxSteps;
+  bool against_ = false;
 };
+
+Datum ToDatum(const Value& value);
+
+// Whether values of this kind behave as a builtin type does, unless their class overrides that.
+constexpr bool IsBuiltin(ValueKind kind) {
+  return kind <= ValueKind::kNumber || (kind >= ValueKind::kList && kind <= ValueKind::kDict);
+}
+
+// For a class of such a kind, by its name alone. Any that is not well known may override anything.
+uint8_t OverridesOf(std::string_view type);
 
 // What a value of this kind has at a step that none of its children matches; `[*]` if it is null.
 // A subscript that only the class's own code could answer is unknown.

@@ -8,49 +8,6 @@
 namespace frametap::condition {
 namespace {
 
-// A snapshot has only the name of a class, so any that is not listed may override anything.
-uint8_t OverridesOf(const Value& value) {
-  const bool builtin_kind = value.kind <= ValueKind::kNumber ||
-                            (value.kind >= ValueKind::kList && value.kind <= ValueKind::kDict);
-  if (!builtin_kind) return kOverridesAll;
-  constexpr std::pair<std::string_view, uint8_t> kKnownTypes[] = {
-      {"", 0},
-      {"Decimal", 0},
-      {"frozenset", 0},
-      {"frozendict", 0},
-      {"bytearray", 0},
-      {"defaultdict", 0},
-      {"OrderedDict", 0},
-      {"bool", 0},
-      {"bool_", 0},
-      {"int32", 0},
-      {"int64", 0},
-      {"float64", 0},
-      {"deque", kOverridesComparison},
-      {"Counter", kOverridesComparison}};
-  for (const auto& [type, overrides] : kKnownTypes) {
-    if (type == value.type) return overrides;
-  }
-  return kOverridesAll;
-}
-
-Datum ToDatum(const Value& value) {
-  if (value.kind == ValueKind::kUnknown) return Datum::Unknown(value.type);
-  if (value.redaction != Redaction::kNone || value.omission == Omission::kCycle ||
-      value.kind > ValueKind::kException) {
-    return Datum::Unknown(TypeName(value));
-  }
-  const bool number = value.kind <= ValueKind::kFloat;
-  return {.kind = value.kind,
-          .origin = Datum::Origin::kStored,
-          .overrides = OverridesOf(value),
-          .cut = value.omission != Omission::kNone,
-          .integer = number ? value.integer : static_cast<int64_t>(value.length),
-          .real = value.real,
-          .text = value.IsContainer() ? value.encoded_children : value.text,
-          .type = TypeName(value)};
-}
-
 // Whether a child that was not captured may be the one at `step`.
 bool MayBeLeftOut(const Value& parent, const StepView* step) {
   if (parent.omission == Omission::kCycle || parent.redaction != Redaction::kNone) return true;
@@ -76,6 +33,45 @@ class StoredSource final : public Source {
 };
 
 }  // namespace
+
+uint8_t OverridesOf(std::string_view type) {
+  constexpr std::pair<std::string_view, uint8_t> kKnownTypes[] = {
+      {"", 0},
+      {"Decimal", 0},
+      {"frozenset", 0},
+      {"frozendict", 0},
+      {"bytearray", 0},
+      {"defaultdict", 0},
+      {"OrderedDict", 0},
+      {"bool", 0},
+      {"bool_", 0},
+      {"int32", 0},
+      {"int64", 0},
+      {"float64", 0},
+      {"deque", kOverridesComparison},
+      {"Counter", kOverridesComparison}};
+  for (const auto& [known, overrides] : kKnownTypes) {
+    if (known == type) return overrides;
+  }
+  return kOverridesAll;
+}
+
+Datum ToDatum(const Value& value) {
+  if (value.kind == ValueKind::kUnknown) return Datum::Unknown(value.type);
+  if (value.redaction != Redaction::kNone || value.omission == Omission::kCycle ||
+      value.kind > ValueKind::kException) {
+    return Datum::Unknown(TypeName(value));
+  }
+  const bool number = value.kind <= ValueKind::kFloat;
+  return {.kind = value.kind,
+          .origin = Datum::Origin::kStored,
+          .overrides = IsBuiltin(value.kind) ? OverridesOf(value.type) : uint8_t{kOverridesAll},
+          .cut = value.omission != Omission::kNone,
+          .integer = number ? value.integer : static_cast<int64_t>(value.length),
+          .real = value.real,
+          .text = value.IsContainer() ? value.encoded_children : value.text,
+          .type = TypeName(value)};
+}
 
 Datum AbsentChild(ValueKind kind, const StepView* step) {
   if (kind == ValueKind::kUnknown || (kind > ValueKind::kBytes && kind < ValueKind::kList)) {
