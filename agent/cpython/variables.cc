@@ -2,6 +2,10 @@
 
 #include <opcode.h>
 
+#include <algorithm>
+
+#include "agent/cpython/objects.h"
+
 namespace frametap::cpython {
 namespace {
 
@@ -51,6 +55,16 @@ Variable VariableOf(const Frame* frame, int index) {
 }
 
 #endif
+
+bool HasArgument(const PyCodeObject* code, std::string_view name) {
+#if PY_VERSION_HEX < 0x030B0000
+  const auto names = SequenceItems(code->co_varnames);
+#else
+  const auto names = SequenceItems(code->co_localsplusnames);
+#endif
+  return std::ranges::any_of(names.first(code->co_argcount),
+                             [name](PyObject* argument) { return IsString(argument, name); });
+}
 
 void ForEachGlobalName(PyCodeObject* code, void (*visit)(PyObject* name, void* context),
                        void* context) {

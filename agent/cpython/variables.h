@@ -4,6 +4,8 @@
 
 #include "agent/cpython/frames.h"
 
+#include <string_view>
+
 namespace frametap::cpython {
 
 // Both are borrowed.
@@ -14,6 +16,9 @@ struct Variable {
 
 // Arguments, locals, cells and free variables.
 int VariableCount(const PyCodeObject* code);
+
+// Whether one of the code's positional arguments has that name.
+bool HasArgument(const PyCodeObject* code, std::string_view name);
 
 // Also right for a frame that has not begun.
 Variable VariableOf(const Frame* frame, int index);

@@ -54,6 +54,12 @@ Workspace* CurrentWorkspace() {
   return &workspace;
 }
 
+PyObject* CopyOut(const Workspace& workspace, size_t size) {
+  auto* result = reinterpret_cast<PyObject*>(PyObject_NewVar(CaptureObject, capture_type, size));
+  if (result != nullptr) std::memcpy(BytesOf(result), workspace.buffer.data(), size);
+  return result;
+}
+
 PyObject* CaptureValues(PyObject* /*module*/, PyObject* const* values, Py_ssize_t positional,
                         PyObject* names) {
   if (positional != 0) {
@@ -69,10 +75,8 @@ PyObject* CaptureValues(PyObject* /*module*/, PyObject* const* values, Py_ssize_
     if (name == nullptr) return nullptr;
     workspace->roots.push_back({std::string_view(name, size), values[i]});
   }
-  const size_t size = capture::Capture(*workspace->policy, workspace->roots, workspace->buffer);
-  auto* result = reinterpret_cast<PyObject*>(PyObject_NewVar(CaptureObject, capture_type, size));
-  if (result != nullptr) std::memcpy(BytesOf(result), workspace->buffer.data(), size);
-  return result;
+  return CopyOut(*workspace,
+                 capture::Capture(*workspace->policy, workspace->roots, workspace->buffer));
 }
 
 // A builtin scalar that was captured whole comes back as itself; anything else as text.
@@ -163,6 +167,12 @@ PyObject* LoadCapture(PyObject* /*module*/, PyObject* entry_type) {
 
 std::optional<Value> CapturedValues(PyObject* object) {
   return Py_TYPE(object) == capture_type ? std::optional(ValuesOf(object)) : std::nullopt;
+}
+
+PyObject* NewCapture(size_t (*write)(const capture::Policy& policy, std::span<std::byte> out)) {
+  Workspace* workspace = CurrentWorkspace();
+  if (workspace == nullptr) return nullptr;
+  return CopyOut(*workspace, write(*workspace->policy, workspace->buffer));
 }
 
 bool AddCapture(PyObject* module) {

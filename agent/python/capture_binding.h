@@ -3,14 +3,20 @@
 
 #include "agent/cpython/python.h"
 
+#include <cstddef>
 #include <optional>
+#include <span>
 
+#include "agent/capture/policy.h"
 #include "proto/model/values.h"
 
 namespace frametap::python {
 
 // The values of a result of `capture()`, borrowed from it; nothing for any other object.
 std::optional<Value> CapturedValues(PyObject* object);
+
+// What `capture()` returns, for the value list that `write` makes under the entered Config.
+PyObject* NewCapture(size_t (*write)(const capture::Policy& policy, std::span<std::byte> out));
 
 // Adds `capture`, and `load_capture`, which must be called first. False with an exception set.
 bool AddCapture(PyObject* module);

@@ -5,6 +5,7 @@
 #include "agent/python/config_binding.h"
 #include "agent/python/mismatch_binding.h"
 #include "agent/python/path_binding.h"
+#include "agent/python/request_binding.h"
 #include "agent/python/runtime_binding.h"
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming): CPython names it.
@@ -17,6 +18,7 @@ PyMODINIT_FUNC PyInit__agent() {
   if (!frametap::python::AddConfig(module.get())) return nullptr;
   if (!frametap::python::AddMismatch(module.get())) return nullptr;
   if (!frametap::python::AddPaths(module.get())) return nullptr;
+  if (!frametap::python::AddRequest(module.get())) return nullptr;
   if (!frametap::python::AddRuntime(module.get())) return nullptr;
   return module.release();
 }

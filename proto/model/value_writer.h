@@ -89,6 +89,14 @@ class ValueWriter {
     return {node, next_};
   }
 
+  // Adds whole nodes that are already encoded. They may lie further on in the same span.
+  bool Append(std::string_view nodes) {
+    if (nodes.size() > room()) return false;
+    std::memmove(next_, nodes.data(), nodes.size());
+    next_ += nodes.size();
+    return true;
+  }
+
   // `length` is the true number of children; `omission` says why fewer were written.
   void Close(Container container, uint64_t length, Omission omission = Omission::kNone) {
     const uint32_t sizes[] = {static_cast<uint32_t>(std::min<uint64_t>(length, UINT32_MAX)),

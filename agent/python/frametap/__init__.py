@@ -14,9 +14,11 @@ _HOMES = {
     "ConfigStack": "_config",
     "OpaqueKey": "_paths",
     "capture": "_capture",
+    "current_request": "_request",
     "diff": "_paths",
     "first_mismatch": "_paths",
     "start": "_start",
+    "tag": "_request",
 }
 
 if TYPE_CHECKING:
@@ -31,6 +33,8 @@ if TYPE_CHECKING:
     from frametap._paths import OpaqueKey as OpaqueKey
     from frametap._paths import diff as diff
     from frametap._paths import first_mismatch as first_mismatch
+    from frametap._request import current_request as current_request
+    from frametap._request import tag as tag
     from frametap._start import start as start
 else:
     __all__ = list(_HOMES)

@@ -3,4 +3,5 @@ from frametap._native.capture_binding import *
 from frametap._native.config_binding import *
 from frametap._native.mismatch_binding import *
 from frametap._native.path_binding import *
+from frametap._native.request_binding import *
 from frametap._native.runtime_binding import *
