@@ -3,15 +3,22 @@ find_package(CLI11 CONFIG REQUIRED)
 
 set(generated_dir ${CMAKE_CURRENT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated_dir})
-set(perfetto ${generated_dir}/server/query/perfetto.pb.cc ${generated_dir}/server/query/perfetto.pb.h)
-add_custom_command(
-  OUTPUT ${perfetto}
-  COMMAND protobuf::protoc -I. --cpp_out=${generated_dir} server/query/perfetto.proto
-  WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-  DEPENDS query/perfetto.proto)
+set(generated)
+foreach(stem server/query/perfetto server/rpc/health)
+  set(outputs ${generated_dir}/${stem}.pb.cc ${generated_dir}/${stem}.pb.h)
+  add_custom_command(
+    OUTPUT ${outputs}
+    COMMAND protobuf::protoc -I. --cpp_out=${generated_dir} ${stem}.proto
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+    DEPENDS ${PROJECT_SOURCE_DIR}/${stem}.proto)
+  list(APPEND generated ${outputs})
+endforeach()
+add_custom_target(frametap_server_generated DEPENDS ${generated})
+add_dependencies(frametap_generated frametap_server_generated)
 
 frametap_sources(sources store store/sqlite ingest query control rpc)
-add_library(frametap_server STATIC ${sources} ${perfetto} daemon.cc listen_address.cc log.cc)
+add_library(frametap_server STATIC ${sources} ${generated})
+add_dependencies(frametap_server frametap_server_generated)
 target_include_directories(frametap_server SYSTEM PUBLIC ${generated_dir})
 target_link_libraries(
   frametap_server

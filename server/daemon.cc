@@ -11,7 +11,7 @@
 #include "proto/host/home.h"
 #include "proto/wire/local_collector.h"
 #include "proto/wire/status.h"
-#include "server/log.h"
+#include "server/ingest/log.h"
 #include "server/rpc/server.h"
 #include "server/store/sqlite/sqlite_store.h"
 

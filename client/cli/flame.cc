@@ -75,7 +75,7 @@ absl::Status Flame(const Arguments& arguments) {
   } else {
     arguments.json ? PrintJson(flame) : PrintTree(flame);
   }
-  NoteQuality(arguments, flame.quality());
+  NoteQuality(arguments, flame.quality(), !flame.nodes().empty());
   return absl::OkStatus();
 }
 

@@ -114,11 +114,11 @@ bool HasGaps(const v1::Quality& quality) {
   return !quality.gaps().empty() || quality.silent_processes() > 0;
 }
 
-void NoteQuality(const Arguments& arguments, const v1::Quality& quality) {
+void NoteQuality(const Arguments& arguments, const v1::Quality& quality, bool may_be_exact) {
   if (quality.estimated()) {
     Note(arguments, "Estimated: calls were recorded for " + ShareText(quality.recorded_share()) +
                         " of the time. `frametap run --calls all` records every call.");
-  } else if (!HasGaps(quality) && !arguments.json) {
+  } else if (may_be_exact && !HasGaps(quality) && !arguments.json) {
     Note(arguments, "Exact.");
   }
   for (const v1::Gap& gap : quality.gaps()) Note(arguments, "Gap: " + GapText(gap) + ".");

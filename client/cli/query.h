@@ -28,8 +28,9 @@ uint32_t LimitOf(const Arguments& arguments, uint32_t for_people);
 void Note(const Arguments& arguments, std::string_view text);
 // Says that there are no `things` in the selection, and where else to look.
 void NoteNothing(const Arguments& arguments, std::string_view things);
-// Says whether the answer is exact, estimated or has gaps.
-void NoteQuality(const Arguments& arguments, const v1::Quality& quality);
+// Says whether the answer is estimated or has gaps. If neither, says that it is exact, provided
+// that it `may_be_exact`, which an empty one is not.
+void NoteQuality(const Arguments& arguments, const v1::Quality& quality, bool may_be_exact);
 
 bool HasGaps(const v1::Quality& quality);
 

@@ -75,9 +75,8 @@ void Report(const Arguments& arguments, const v1::ExportSummary& summary) {
     Note(arguments, "Gap: the last events of " +
                         Counted(summary.unfinished_processes(), "process", "processes") +
                         " have not come.");
-    if (!HasGaps(summary.quality())) return;
   }
-  NoteQuality(arguments, summary.quality());
+  NoteQuality(arguments, summary.quality(), summary.unfinished_processes() == 0);
 }
 
 }  // namespace

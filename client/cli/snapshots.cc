@@ -125,7 +125,7 @@ absl::Status Snapshots(const Arguments& arguments) {
     Note(arguments, "`frametap run --watch TARGET` takes them.");
   }
   if (summary.more()) Note(arguments, "There are older snapshots; see --limit.");
-  NoteQuality(arguments, summary.quality());
+  NoteQuality(arguments, summary.quality(), any);
   return absl::OkStatus();
 }
 

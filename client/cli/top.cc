@@ -83,7 +83,7 @@ absl::Status Top(const Arguments& arguments) {
   if (const uint64_t more = response.function_count() - response.functions_size(); more > 0) {
     Note(arguments, Counted(more, "more function", "more functions") + "; see --limit.");
   }
-  NoteQuality(arguments, response.quality());
+  NoteQuality(arguments, response.quality(), !response.functions().empty());
   return absl::OkStatus();
 }
 

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <utility>
 
-#include "server/log.h"
+#include "server/ingest/log.h"
 
 namespace frametap {
 namespace {

@@ -3,8 +3,8 @@
 #include <grpcpp/support/proto_buffer_reader.h>
 
 #include "absl/strings/str_format.h"
+#include "server/ingest/log.h"
 #include "server/ingest/validation.h"
-#include "server/log.h"
 
 namespace frametap {
 namespace {

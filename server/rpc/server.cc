@@ -14,6 +14,7 @@
 #include "proto/model/value_quoting.h"
 #include "server/control/recorder.h"
 #include "server/query/answers.h"
+#include "server/rpc/health.pb.h"
 #include "server/rpc/ingest_stream.h"
 
 namespace frametap {
@@ -33,8 +34,9 @@ grpc::Status ToGrpc(const absl::Status& status) {
 
 template <typename Response>
 grpc::Status Reply(absl::StatusOr<Response> answer, Response* response) {
-  if (answer.ok()) *response = *std::move(answer);
-  return ToGrpc(answer.status());
+  if (!answer.ok()) return ToGrpc(answer.status());
+  *response = *std::move(answer);
+  return grpc::Status::OK;
 }
 
 // gRPC cancels a call at its deadline too.
@@ -138,6 +140,7 @@ class GrpcServer final : public RpcServer {
   GrpcServer(Store& store, const std::vector<std::string>& addresses)
       : ingest_(store, switchboard_), query_(store), control_(store, switchboard_) {
     grpc::EnableDefaultHealthCheckService(true);
+    google::protobuf::LinkMessageReflection<grpc::health::v1::HealthCheckRequest>();
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
     for (const std::string& address : addresses) {

@@ -53,7 +53,7 @@ class CliTest : public testing::Test {
         std::filesystem::read_symlink("/proc/self/exe").replace_filename("frametap-cli");
     const std::string command =
         "cd '" + home_.folder() + "' && '" + program + "' " + arguments + " >out 2>error";
-    const int status = std::system(command.c_str());  // NOLINT(cert-env33-c)
+    const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor)
     return {WEXITSTATUS(status), Read("out"), Read("error")};
   }
 

@@ -5,8 +5,8 @@
 #include <numeric>
 
 #include "server/ingest/validation.h"
-#include "server/listen_address.h"
 #include "server/query/percentile.h"
+#include "server/rpc/listen_address.h"
 #include "server/store/profile_merger.h"
 #include "server/store/snapshot_id.h"
 #include "tests/unit/server/synthetic.h"

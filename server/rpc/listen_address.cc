@@ -1,4 +1,4 @@
-#include "server/listen_address.h"
+#include "server/rpc/listen_address.h"
 
 #include <arpa/inet.h>
 

@@ -1,4 +1,4 @@
-#include "server/log.h"
+#include "server/ingest/log.h"
 
 #include <spdlog/sinks/rotating_file_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
