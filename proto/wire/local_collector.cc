@@ -7,6 +7,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -45,11 +46,25 @@ std::optional<pid_t> Holder(const Descriptor& lock) {
   return range.l_pid;
 }
 
-bool AcceptsConnections() {
+// Reads what comes first. Empty at the end of the data, or if nothing comes within `patience`.
+std::string Receive(const Descriptor& source, absl::Duration patience) {
+  pollfd readable{.fd = source.get(), .events = POLLIN};
+  const auto timeout_ms = static_cast<int>(absl::ToInt64Milliseconds(patience));
+  if (TEMP_FAILURE_RETRY(poll(&readable, 1, timeout_ms)) <= 0) return "";
+  std::string text(PIPE_BUF, '\0');
+  text.resize(std::max<ssize_t>(read(source.get(), text.data(), text.size()), 0));
+  return text;
+}
+
+// Connecting proves too little: the socket of a killed collector accepts until it has been closed.
+bool CollectorAnswers() {
+  constexpr std::string_view kHttp2Preface = "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n";
   const Descriptor probe(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   sockaddr_un address{.sun_family = AF_UNIX};
   HomeSocketPath().copy(address.sun_path, sizeof address.sun_path - 1);
-  return connect(probe.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0;
+  return connect(probe.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0 &&
+         send(probe.get(), kHttp2Preface.data(), kHttp2Preface.size(), MSG_NOSIGNAL) > 0 &&
+         !Receive(probe, absl::Seconds(1)).empty();
 }
 
 absl::Status StartCollector() {
@@ -63,13 +78,7 @@ absl::Status StartCollector() {
       SpawnDetached({program, kDetachedFlag, "--home", HomePath()}, Descriptor(ends[1]).get());
   if (failure != 0) return absl::ErrnoToStatus(failure, "cannot start " + program);
 
-  pollfd readable{.fd = report.get(), .events = POLLIN};
-  std::string text(PIPE_BUF, '\0');
-  const auto timeout_ms = static_cast<int>(absl::ToInt64Milliseconds(kPatience));
-  const ssize_t size = TEMP_FAILURE_RETRY(poll(&readable, 1, timeout_ms)) > 0
-                           ? read(report.get(), text.data(), text.size())
-                           : 0;
-  text.resize(size > 0 ? size : 0);
+  std::string text = Receive(report, kPatience);
   if (text == kCollectorReady) return absl::OkStatus();
   if (text.empty()) text = "it gave no reason. Run `frametapd` to see why";
   return absl::UnavailableError("the local collector did not start: " + text);
@@ -81,8 +90,8 @@ absl::Status EnsureLocalCollector() {
   FRAMETAP_ASSIGN(const Descriptor collector_lock, OpenLock(kCollectorLockFile));
   FRAMETAP_ASSIGN(const Descriptor starter_lock, OpenLock(kStarterLockFile));
   const absl::Time deadline = absl::Now() + kPatience;
-  while (!AcceptsConnections()) {
-    // A collector that holds its lock and does not listen is on its way up or down.
+  while (!CollectorAnswers()) {
+    // A collector that holds its lock and does not answer is on its way up or down.
     if (flock(starter_lock.get(), LOCK_EX | LOCK_NB) == 0 && !Holder(collector_lock)) {
       return StartCollector();
     }

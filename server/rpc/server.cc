@@ -12,6 +12,7 @@
 #include "frametap/v1/ingest.grpc.pb.h"
 #include "frametap/v1/query.grpc.pb.h"
 #include "proto/model/value_quoting.h"
+#include "proto/wire/channel.h"
 #include "server/control/recorder.h"
 #include "server/query/answers.h"
 #include "server/rpc/health.pb.h"
@@ -180,6 +181,7 @@ class GrpcServer final : public RpcServer {
 
 absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(
     Store& store, const std::vector<std::string>& addresses) {
+  KeepGrpcRunning();
   auto server = std::make_unique<GrpcServer>(store, addresses);
   if (server->IsServing()) return server;
   return absl::UnavailableError(

@@ -79,7 +79,7 @@ TEST_F(DaemonTest, SigkillLosesNoAcknowledgedBatchAndDoublesNone) {
   }
   for (; acknowledged < sent; ++acknowledged) ASSERT_TRUE(uplink.Read());
   const auto store = sqlite::Connection::Open(HomeFile(kStoreFile)).value();
-  while (store->Integer("SELECT count(*) FROM profiles WHERE tier = 4").value() == 0 && sent > 0) {
+  while (store->Integer("SELECT count(*) FROM stale_slots WHERE time_ns < 1e13").value() > 0) {
     absl::SleepFor(absl::Milliseconds(20));
   }
   EXPECT_GT(sent, 0);
