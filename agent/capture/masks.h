@@ -52,7 +52,7 @@ class Masks {
   }
 
  private:
-  std::array<Span, 64> spans_;
+  std::array<Span, 256> spans_;
   size_t count_ = 0;
   Redaction reason_ = Redaction::kNone;
 };

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "agent/capture/secret_text.h"
 #include "agent/capture/text_buffer.h"
 
 namespace frametap::capture {
@@ -62,16 +61,6 @@ std::unique_ptr<const Policy> Policy::Compile(const Options& options, std::strin
     return nullptr;
   }
   return policy;
-}
-
-void Policy::FindSecrets(cpython::Prefix text, size_t shown, Masks& masks) const {
-  capture::FindSecrets(text.text, shown, names_, masks);
-  for (const TextPattern& pattern : patterns_) {
-    const auto hide = [](void* context, size_t begin, size_t end) {
-      static_cast<Masks*>(context)->Add(begin, end, Redaction::kPattern);
-    };
-    pattern.FindAll(text.text, text.whole, hide, &masks);
-  }
 }
 
 bool Policy::IsSecretType(const PyTypeObject* type) const {

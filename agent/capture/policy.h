@@ -13,6 +13,7 @@
 
 #include "agent/capture/masks.h"
 #include "agent/capture/secret_names.h"
+#include "agent/capture/secret_text.h"
 #include "agent/capture/shape.h"
 #include "agent/capture/verdict_cache.h"
 #include "agent/cpython/objects.h"
@@ -50,6 +51,7 @@ class Policy {
   const SecretNames& names() const { return names_; }
   // Whether a builtin type may be secret too.
   bool has_added_types() const { return !types_.empty(); }
+  bool has_patterns() const { return !patterns_.empty(); }
 
   // Needs the GIL.
   TypeFacts FactsOf(PyTypeObject* type) const {
@@ -69,7 +71,18 @@ class Policy {
   }
 
   // Masks secrets of every shape and pattern that start in the first `shown` bytes.
-  void FindSecrets(cpython::Prefix text, size_t shown, Masks& masks) const;
+  void FindSecrets(cpython::Prefix text, size_t shown, Masks& masks) const {
+    capture::FindSecrets(text.text, shown, names_, masks);
+    FindPatterns(text, masks);
+  }
+
+  // The user's patterns alone.
+  void FindPatterns(cpython::Prefix text, Masks& masks) const {
+    const auto hide = [](void* context, size_t begin, size_t end) {
+      static_cast<Masks*>(context)->Add(begin, end, Redaction::kPattern);
+    };
+    for (const TextPattern& pattern : patterns_) pattern.FindAll(text.text, text.whole, hide, &masks);
+  }
 
  private:
   static constexpr uint8_t kFlag = 0x80;

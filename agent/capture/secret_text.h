@@ -18,6 +18,9 @@ inline constexpr size_t kLookahead = 256;
 // Masks every secret that starts in the first `shown` bytes.
 void FindSecrets(std::string_view text, size_t shown, const SecretNames& names, Masks& masks);
 
+// A quick first look. If this is false, FindSecrets() would find nothing.
+bool MayHoldSecret(std::string_view text);
+
 // Bytes are often one chunk of a stream. This masks a value at either end of `chunk` whose name or
 // other half lies in the next chunk or the one before.
 void FindCutSecrets(std::string_view chunk, Masks& masks);

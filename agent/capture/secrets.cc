@@ -92,6 +92,7 @@ void Secrets::AddText(std::string_view secret) {
   // The token of `Bearer token`, and the values of `a=b; c=d`, go their own ways.
   for (size_t at = 0, pieces = 0; at < std::min<size_t>(last, 256) && pieces < kMaxPieces; ++at) {
     if (secret[at] != ' ' && secret[at] != '=') continue;
+    if (secret.substr(at + 1, kPieceSize).find_first_of(" =;") != std::string_view::npos) continue;
     AddPiece(secret.substr(at + 1), kPieceSize);
     ++pieces;
   }

@@ -26,8 +26,9 @@ class TextBuffer {
   }
 
   TextBuffer& Add(std::string_view text) {
-    Expect(text.size());
-    size_ += text.copy(buffer_.data() + size_, room());
+    if (!Expect(text.size())) text = text.substr(0, room());
+    std::ranges::copy(text, buffer_.data() + size_);
+    size_ += text.size();
     return *this;
   }
 

@@ -27,6 +27,9 @@ struct TextScan {
   bool Has(size_t at, std::string_view expected) const {
     return at <= text.size() && text.substr(at).starts_with(expected);
   }
+  bool HasAnyCase(size_t at, std::string_view lower) const {
+    return std::ranges::all_of(lower, [&](char c) { return (At(at++) | 0x20) == c; });
+  }
   size_t Find(size_t from, std::string_view wanted) const {
     return std::min(text.find(wanted, from), text.size());
   }
@@ -69,5 +72,13 @@ size_t ScanPair(TextScan& scan, size_t comma);
 size_t ScanElement(TextScan& scan, size_t bracket);
 // `--name value`, at the dashes.
 size_t ScanFlag(TextScan& scan, size_t dashes);
+size_t ScanUrl(TextScan& scan, size_t user);
+// These start where their clue in secret_text.cc does.
+size_t ScanCard(TextScan& scan, size_t at);
+size_t ScanBearer(TextScan& scan, size_t at);
+size_t ScanBasic(TextScan& scan, size_t at);
+size_t ScanJwt(TextScan& scan, size_t at);
+size_t ScanDashes(TextScan& scan, size_t at);
+size_t ScanVendorKey(TextScan& scan, size_t at);
 
 }  // namespace frametap::capture

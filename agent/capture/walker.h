@@ -119,7 +119,8 @@ class Walker {
   bool WriteNumpyScalar(ValueHead& head, PyObject* value);
   bool WriteArray(ValueHead& head, PyObject* array, Shape shape);
   bool WriteString(ValueHead& head, PyObject* string);
-  bool WriteText(ValueHead& head, cpython::Prefix text, size_t length);
+  // The digits of a date or a UUID are not `free_form`: they could only look like a secret.
+  bool WriteText(ValueHead& head, cpython::Prefix text, size_t length, bool free_form = true);
   bool WriteMasked(ValueHead& head, std::string_view shown, size_t length, const Masks& masks);
   bool WriteHidden(ValueHead& head, Redaction reason);
 

@@ -91,7 +91,8 @@ bool Walker::WriteLeaf(ValueHead& head, PyObject* value, Shape shape) {
                   : shape == Shape::kDecimal ? ValueKind::kNumber
                                              : ValueKind::kText;
       if (IsSymbol(shape) && shape != Shape::kEnum) head.type = SymbolType(shape);
-      return WriteText(head, {text}, text.size() - std::ranges::count_if(text, IsContinuation));
+      const size_t length = text.size() - std::ranges::count_if(text, IsContinuation);
+      return WriteText(head, {text}, length, shape == Shape::kPath || shape == Shape::kDecimal);
     }
   }
   head.kind = ValueKind::kUnknown;
@@ -176,7 +177,11 @@ bool Walker::WriteArray(ValueHead& head, PyObject* array, Shape shape) {
 bool Walker::WriteString(ValueHead& head, PyObject* string) {
   head.kind = ValueKind::kStr;
   const size_t length = cpython::StringLength(string);
-  if (const auto ascii = cpython::AsciiText(string)) return WriteText(head, {*ascii}, length);
+  if (const auto ascii = cpython::AsciiText(string)) {
+    const bool plain = length <= policy_.max_string() && !mode_.find_copies &&
+                       !policy_.has_patterns() && !MayHoldSecret(*ascii);
+    return (plain && writer_.Text(head, *ascii, length)) || WriteText(head, {*ascii}, length);
+  }
   // Encode only what can be shown or scanned. If that is a lot, borrow the far end of the output.
   const size_t wanted = std::min<size_t>(4 * length, policy_.max_string() + kLookahead) + 8;
   const size_t spare = std::min(wanted, (out_.size() - writer_.size()) / 2);
@@ -193,7 +198,7 @@ bool Walker::WriteString(ValueHead& head, PyObject* string) {
   return written;
 }
 
-bool Walker::WriteText(ValueHead& head, cpython::Prefix text, size_t length) {
+bool Walker::WriteText(ValueHead& head, cpython::Prefix text, size_t length, bool free_form) {
   const std::string_view all = text.text;
   const size_t scannable = text.whole ? all.size() : all.size() - std::min(all.size(), kLookahead);
   const size_t room = std::min(scannable, writer_.RoomForText(head));
@@ -212,7 +217,11 @@ bool Walker::WriteText(ValueHead& head, cpython::Prefix text, size_t length) {
   }
   if (head.kind == ValueKind::kSymbol) return writer_.Text(head, all.substr(0, shown), length);
   Masks masks;
-  policy_.FindSecrets(text, shown, masks);
+  if (free_form) {
+    policy_.FindSecrets(text, shown, masks);
+  } else {
+    policy_.FindPatterns(text, masks);
+  }
   if (!masks.empty()) RememberMasked(text.text, masks);
   if (head.kind == ValueKind::kBytes) FindCutSecrets(text.text, masks);
   if (mode_.find_copies) secrets_.FindCopies(text.text, masks);

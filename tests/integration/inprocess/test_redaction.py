@@ -75,6 +75,9 @@ TEXTS = [
     f"got «{JWT}» from é",
     "sent Bearer «abc.DEF-123» to them",
     "with Basic «dXNlcjpwYXNz» too",
+    "BEARER «abc» and bearer «def»",
+    *(f"a «{prefix}{'q' * 20}» b" for prefix in "sk- rk_live_ gho_ github_pat_ glpat- xoxb-".split()),
+    *(f"a «{prefix}{'Q' * 16}» b" for prefix in ["AKIA", "ASIA", "AIza"]),
     "-----BEGIN RSA PRIVATE KEY-----«\nMIIEow\nIBAAKC\n»-----END RSA PRIVATE KEY-----",
     "postgres://app:«p@ss:w0rd»@db:5432/shop",
     "redis://:«a/b#c»@cache/0",
@@ -94,7 +97,6 @@ TEXTS = [
     "db --password «hunter2» --api-key=«abc» -v",
     "<user>al</user><password>«hunter2»</password>",
     'Content-Disposition: form-data; name="password"\r\n\r\n«hunter2»\r\n--edge',
-    "keys «sk_" + "live_0123456789abcdefgh» «AKIA" + "0123456789ABCDEF» «ghp_" + "x" * 36 + "».",
 ]
 
 
@@ -105,6 +107,9 @@ def test_only_the_secret_part_of_a_text_is_masked(marked):
     assert capture(v=text).values == {"v": expected}
     assert capture(v=text.encode()).values == {"v": expected.encode()}
     assert capture(v=ValueError(text)).values == {"v.args[0]": expected}
+    for indent in range(40):  # Long texts are searched in blocks.
+        before, after = "." * indent + "\n", "\n" + "." * (indent % 3 * 20)
+        assert capture(v=before + text + after).values == {"v": before + expected + after}
     assert capture(v={text: None}).values == {"v[<str #0>]": None}
 
 
@@ -139,10 +144,10 @@ def test_a_card_number_in_any_type():
 
 
 def test_many_secrets_in_one_text():
+    pairs = [f"n{i} token=s3cr3t{i}" for i in range(900)]
     with Config(max_string=20_000):
-        text = everything(v=" ".join(f"n{i} token=s3cr3t{i}" for i in range(100)))
-    assert "s3cr3t" not in text
-    assert "n20 token=<redacted>" in text
+        assert "n99 token=<redacted>" in everything(v=" ".join(pairs[:100]))
+        assert "s3cr3t" not in everything(v=" ".join(pairs))
 
 
 @pytest.mark.parametrize("secret", ["x", "abc", "hunter2", " ".join(map(str, range(1000, 1030))), "pässwörd"])
