@@ -10,12 +10,18 @@ add_executable(frametap-uplink uplink/main.cc)
 target_link_libraries(frametap-uplink PRIVATE frametap_uplink)
 install(TARGETS frametap-uplink DESTINATION frametap/_bin COMPONENT programs)
 
+# The parts of capture/ that look only at text, built once for all Pythons.
+file(GLOB text_sources CONFIGURE_DEPENDS capture/secret*.cc capture/text_scan*.cc)
+add_library(frametap_capture STATIC ${text_sources})
+target_link_libraries(frametap_capture PUBLIC frametap_model)
+
 # One extension per interpreter, side by side in frametap/_native/<ABI>/.
 if(NOT FRAMETAP_PYTHONS)
   find_package(Python REQUIRED COMPONENTS Interpreter)
   set(FRAMETAP_PYTHONS ${Python_EXECUTABLE})
 endif()
 frametap_sources(extension_sources cpython capture hook runtime python)
+list(REMOVE_ITEM extension_sources ${text_sources})
 
 foreach(python IN LISTS FRAMETAP_PYTHONS)
   execute_process(
@@ -30,7 +36,7 @@ foreach(python IN LISTS FRAMETAP_PYTHONS)
   add_library(${target} MODULE ${extension_sources})
   target_include_directories(${target} SYSTEM PRIVATE ${headers} ${headers}/internal)
   target_compile_options(${target} PRIVATE -fno-plt -fno-strict-aliasing)
-  target_link_libraries(${target} PRIVATE frametap_buffer Threads::Threads)
+  target_link_libraries(${target} PRIVATE frametap_buffer frametap_capture Threads::Threads)
   # A private libstdc++ and one exported symbol, so that nothing can clash with the host's.
   target_link_options(${target} PRIVATE -static-libstdc++
                       -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/python/exports.map)

@@ -38,7 +38,8 @@ bool VisitAsFields(PyObject* dict, FieldVisitor visit) {
 
 bool VisitNamedTuple(PyObject* tuple, FieldVisitor visit) {
   PyObject* fields = cpython::FindInClass(Py_TYPE(tuple), "_fields");
-  if (fields == nullptr || !PyTuple_Check(fields) || Py_SIZE(fields) != Py_SIZE(tuple)) return false;
+  if (fields == nullptr || !PyTuple_Check(fields) || Py_SIZE(fields) != Py_SIZE(tuple))
+    return false;
   PyObject* const* name = cpython::SequenceItems(fields).data();
   return ForEachItem(tuple, Shape::kTuple,
                      [&](PyObject* item) { return visit({*name++, {}, item}); });

@@ -78,7 +78,10 @@ void AddZone(PyObject* zone, TextBuffer& out) {
     const auto& offset = As<PyDateTime_Delta>(As<cpython::Holder>(zone).held);
     const int seconds = offset.days * 86400 + offset.seconds;
     const int size = std::abs(seconds);
-    out.Add(seconds < 0 ? "-" : "+").AddNumber(size / 3600, 2).Add(":").AddNumber(size / 60 % 60, 2);
+    out.Add(seconds < 0 ? "-" : "+")
+        .AddNumber(size / 3600, 2)
+        .Add(":")
+        .AddNumber(size / 60 % 60, 2);
     if (size % 60 != 0) out.Add(":").AddNumber(size % 60, 2);
     return;
   }
@@ -163,7 +166,8 @@ bool FormatEnum(PyObject* member, TextBuffer& out) {
 }
 
 bool FormatFunction(PyObject* function, TextBuffer& out) {
-  if (PyFunction_Check(function)) return AddString(As<PyFunctionObject>(function).func_qualname, out);
+  if (PyFunction_Check(function))
+    return AddString(As<PyFunctionObject>(function).func_qualname, out);
   out.Add(PyCFunction_Check(function) ? As<PyCFunctionObject>(function).m_ml->ml_name
                                       : cpython::ShortName(Py_TYPE(function)));
   return true;

@@ -1,5 +1,6 @@
 // The text of values that are not strings, worked out from their memory instead of by `str()`.
-// The rules of agent/cpython/objects.h apply. Each function returns false if it has no text to give.
+// The rules of agent/cpython/objects.h apply. Each function returns false if it has no text to
+// give.
 #pragma once
 
 #include "agent/cpython/python.h"

@@ -24,7 +24,8 @@ class Masks {
   Redaction reason() const { return reason_; }
 
   bool Cover(size_t begin, size_t end) const {
-    return std::ranges::any_of(spans(), [=](Span span) { return span.begin <= begin && end <= span.end; });
+    return std::ranges::any_of(spans(),
+                               [=](Span span) { return span.begin <= begin && end <= span.end; });
   }
 
   void Add(size_t begin, size_t end, Redaction reason) {

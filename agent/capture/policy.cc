@@ -77,13 +77,16 @@ bool Policy::IsSecretType(const PyTypeObject* type) const {
 }
 
 uint8_t Policy::Judge(PyTypeObject* type) const {
+  const uint64_t failures = cpython::ObjectLock::Failures();
   const auto is_secret = [this](PyObject* base) {
     return IsSecretType(reinterpret_cast<PyTypeObject*>(base));
   };
   const bool secret = type->tp_mro == nullptr
                           ? IsSecretType(type)
                           : std::ranges::any_of(cpython::SequenceItems(type->tp_mro), is_secret);
-  return static_cast<uint8_t>(ShapeOf(type)) | (secret ? kFlag : 0);
+  const uint8_t verdict = static_cast<uint8_t>(ShapeOf(type)) | (secret ? kFlag : 0);
+  // A class that another thread kept locked was not read in full. Being unsure counts as secret.
+  return cpython::ObjectLock::Failures() == failures ? verdict : decltype(type_cache_)::kUnsure;
 }
 
 uint8_t Policy::Judge(std::string_view name) const {

@@ -57,7 +57,8 @@ class Policy {
   TypeFacts FactsOf(PyTypeObject* type) const {
     const uint64_t version = cpython::TypeVersion(type);
     const auto judge = [&] { return Judge(type); };
-    const uint64_t key = version << 32 | static_cast<uint32_t>(reinterpret_cast<uintptr_t>(type) >> 4);
+    const uint64_t key =
+        version << 32 | static_cast<uint32_t>(reinterpret_cast<uintptr_t>(type) >> 4);
     return Unpack<TypeFacts, Shape>(version == 0 ? judge() : type_cache_.Get(key, judge));
   }
 
@@ -81,7 +82,8 @@ class Policy {
     const auto hide = [](void* context, size_t begin, size_t end) {
       static_cast<Masks*>(context)->Add(begin, end, Redaction::kPattern);
     };
-    for (const TextPattern& pattern : patterns_) pattern.FindAll(text.text, text.whole, hide, &masks);
+    for (const TextPattern& pattern : patterns_)
+      pattern.FindAll(text.text, text.whole, hide, &masks);
   }
 
  private:

@@ -25,9 +25,9 @@ constexpr std::string_view kSecretTails[] = {
     "appkey",        "accountkey", "sshkey",    "hmackey",    "aeskey",         "subscriptionkey"};
 constexpr std::string_view kTextTails[] = {"pass", "session", "card", "pan", "signature", "sig"};
 // A last word that makes the name one of a fact about the secret: `token_type`.
-constexpr std::string_view kFacts[] = {"count",  "len",    "length", "size",    "type",    "name",
-                                       "limit",  "ttl",    "age",    "timeout", "expires", "expiry",
-                                       "at",     "domain", "scheme", "usage",   "budget"};
+constexpr std::string_view kFacts[] = {"count", "len",    "length", "size",    "type",    "name",
+                                       "limit", "ttl",    "age",    "timeout", "expires", "expiry",
+                                       "at",    "domain", "scheme", "usage",   "budget"};
 // In capitals, as in an environment, any other `..._KEY` is taken for a vendor's API key.
 constexpr std::string_view kPlainKeys[] = {"public",  "primary", "foreign",   "cache",
                                            "routing", "sort",    "partition", "idempotency"};
@@ -74,7 +74,9 @@ class Words {
   }
 
  private:
-  static bool IsInWord(char c) { return ascii::IsLetter(c) || ascii::IsDigit(c) || (c & 0x80) != 0; }
+  static bool IsInWord(char c) {
+    return ascii::IsLetter(c) || ascii::IsDigit(c) || (c & 0x80) != 0;
+  }
 
   char text_[kMaxSize];
   size_t size_ = 0;

@@ -11,9 +11,9 @@ namespace frametap::capture {
 
 enum class NameClass : uint8_t {
   kPlain,
-  kLabel,         // `name`, `key`: its value may be a secret's name, and then...
-  kLabelled,      // ...the `value` that follows is that secret.
-  kSecretIfText,  // `session`, `card`: an object of that name is read like any other.
+  kLabel,               // `name`, `key`: its value may be a secret's name, and then...
+  kLabelled,            // ...the `value` that follows is that secret.
+  kSecretIfText,        // `session`, `card`: an object of that name is read like any other.
   kSecretUnlessNumber,  // `tokens`
   kSecret,
 };

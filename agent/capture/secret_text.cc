@@ -41,8 +41,8 @@ constexpr Clue kClues[] = {
     {"x|o|x", ScanVendorKey},
     {"A|KSI|Iz|Aa", ScanVendorKey},
     {FRAMETAP_DIGIT FRAMETAP_DIGIT FRAMETAP_DIGIT FRAMETAP_DIGIT FRAMETAP_IN_CARD FRAMETAP_DIGIT
-         FRAMETAP_DIGIT FRAMETAP_DIGIT FRAMETAP_IN_CARD FRAMETAP_IN_CARD FRAMETAP_DIGIT
-             FRAMETAP_IN_CARD "0123456789",
+         FRAMETAP_DIGIT FRAMETAP_DIGIT FRAMETAP_IN_CARD FRAMETAP_IN_CARD
+             FRAMETAP_DIGIT FRAMETAP_IN_CARD "0123456789",
      ScanCard},
 };
 #undef FRAMETAP_DIGIT
@@ -78,7 +78,7 @@ constexpr size_t kBlockReach = sizeof(Block) + 4;
 struct ClueMatcher {
   constexpr ClueMatcher() {
     int bit = 0;
-    for (uint8_t clue = 0; clue < std::size(kClues); ++clue) {
+    for (size_t clue = 0; clue < std::size(kClues); ++clue) {
       const int first = bit;
       starts |= uint64_t{1} << bit;
       for (const char byte : kClues[clue].bytes) {
@@ -89,7 +89,7 @@ struct ClueMatcher {
         }
       }
       ends |= uint64_t{1} << bit;
-      clue_at[bit] = clue;
+      clue_at[bit] = static_cast<uint8_t>(clue);
       size_at[bit] = static_cast<uint8_t>(bit - first + 1);
       ++bit;
     }

@@ -9,9 +9,10 @@
 
 namespace frametap::capture {
 
-// What was redacted so far in one call, so that it stays hidden under another name or inside another
-// text. It holds short hashes, never a reference or the secret itself. It is cheap to construct,
-// about 3.5 KB, and for one thread at a time. Once it is full, it takes every text for a secret.
+// What was redacted so far in one call, so that it stays hidden under another name or inside
+// another text. It holds short hashes, never a reference or the secret itself. It is cheap to
+// construct, about 3.5 KB, and for one thread at a time. Once it is full, it takes every text for a
+// secret.
 class Secrets {
  public:
   // User-provided, so that the tables stay untouched until the first secret.

@@ -50,7 +50,7 @@ enum class Shape : uint8_t {
   kPydanticModel,
   kDjangoModel,
   kSqlAlchemyModel,
-  kObject,
+  kObject = 0x7F,  // All bits set, as in a verdict that is unsure.
 };
 
 constexpr bool IsBytes(Shape shape) { return shape >= Shape::kBytes && shape <= Shape::kBytesIo; }

@@ -65,8 +65,9 @@ size_t ScanUrl(TextScan& scan, size_t user) {
 size_t ScanBearer(TextScan& scan, size_t at) {
   if (!scan.HasAnyCase(at - 2, "bearer")) return 0;
   const size_t gap = at + 4;
-  const size_t begin =
-      scan.Has(gap, "%20") ? gap + 3 : scan.Skip(gap, [](char c) { return IsBlank(c) || c == '+'; });
+  const size_t begin = scan.Has(gap, "%20")
+                           ? gap + 3
+                           : scan.Skip(gap, [](char c) { return IsBlank(c) || c == '+'; });
   const size_t end = scan.Skip(begin, IsTokenByte);
   const std::string_view token = scan.text.substr(begin, end - begin);
   // Messages speak of these, and hiding the word would hide it everywhere.
@@ -98,7 +99,8 @@ size_t ScanDashes(TextScan& scan, size_t at) {
   const bool begins = scan.Has(at, kBegin);
   if (!begins && !scan.Has(at, kEnd)) return ScanFlag(scan, at);
   const size_t label_end = scan.Skip(at + 5, [](char c) { return c != '-'; }, 64);
-  const bool is_private = scan.text.substr(at, label_end - at).find("PRIVATE") != std::string_view::npos;
+  const bool is_private =
+      scan.text.substr(at, label_end - at).find("PRIVATE") != std::string_view::npos;
   if (!is_private) return 0;
   // An end without a beginning: the key started before this text did.
   if (!begins) return scan.Hide(0, at);

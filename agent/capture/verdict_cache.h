@@ -11,6 +11,9 @@ namespace frametap::capture {
 template <size_t kSlots>
 class VerdictCache {
  public:
+  // A verdict that holds for this one time only.
+  static constexpr uint8_t kUnsure = UINT8_MAX;
+
   // The key's low bits choose the slot; all but the lowest eight tell keys apart.
   template <typename Judge>
   uint8_t Get(uint64_t key, Judge judge) const {
@@ -20,6 +23,7 @@ class VerdictCache {
       return static_cast<uint8_t>(entry);
     }
     const uint8_t verdict = judge();
+    if (verdict == kUnsure) return verdict;
     slot.store((key & ~uint64_t{UINT8_MAX}) | verdict, std::memory_order_relaxed);
     return verdict;
   }

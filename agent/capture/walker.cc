@@ -132,19 +132,20 @@ bool Walker::WriteChildWithCare(Parent& parent, ValueHead& head, PyObject* value
   const Reach reach = Follow(parent, head.step, named);
   const bool on_path = reach.paths != 0 || reach.depth == policy_.depth() + 1;
   const bool too_deep = parent.reach.depth == 0 && !on_path;
-  const auto search_on = [&] { return parent.reach.paths != 0 && search_budget_-- > 1; };
   if (too_deep || (parent.written >= policy_.max_items() && !named)) {
     if (parent.omission == Omission::kNone) {
       parent.omission = too_deep ? Omission::kDepth : Omission::kItems;
     }
-    return search_budget_ != 0 && search_on();
+    if (search_budget_ == 0 || !MayNameLaterChild(parent)) return false;
+    --search_budget_;
+    return true;
   }
 
   const size_t limit = writer_.limit();
   if (mode_.share_room) {
     // A list is better cut short than thinned out, but each field and key should get its turn.
     constexpr size_t kLikelyFields = 8;
-    const size_t later = parent.length > parent.seen ? parent.length - parent.seen
+    const size_t later = parent.length > parent.seen         ? parent.length - parent.seen
                          : head.step.form == StepForm::kAttr ? kLikelyFields
                                                              : 0;
     size_t kept = head.step.form == StepForm::kIndex ? 0 : later * kSiblingRoom;
@@ -188,6 +189,13 @@ Walker::Reach Walker::Follow(const Parent& parent, StepView step, bool& named) c
     }
   }
   return reach;
+}
+
+bool Walker::MayNameLaterChild(const Parent& parent) const {
+  for (uint64_t left = parent.reach.paths; left != 0; left &= left - 1) {
+    if (policy_.paths()[std::countr_zero(left)].steps[level_].step) return true;
+  }
+  return false;
 }
 
 bool Walker::WriteItems(Parent& parent, PyObject* object, Shape shape) {

@@ -110,6 +110,7 @@ class Walker {
   bool WriteChild(Parent& parent, StepView step, PyObject* value, NameClass name);
   bool WriteChildWithCare(Parent& parent, ValueHead& head, PyObject* value, NameClass name);
   Reach Follow(const Parent& parent, StepView step, bool& named) const;
+  bool MayNameLaterChild(const Parent& parent) const;
 
   // walker_leaves.cc
   bool WriteLeaf(ValueHead& head, PyObject* value, Shape shape);
@@ -146,7 +147,7 @@ class Walker {
   const size_t known_values_;
   size_t size_cuts_ = 0;
   // How many more children may be passed over in search of a named one.
-  size_t search_budget_ = size_t{1} << 20;
+  size_t search_budget_ = 250'000;
   size_t level_ = 0;
   std::array<PyObject*, kMaxValueDepth> ancestors_;
   std::array<char, kMaxKeyBytes> key_buffer_;

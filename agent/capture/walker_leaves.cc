@@ -80,7 +80,8 @@ bool Walker::WriteLeaf(ValueHead& head, PyObject* value, Shape shape) {
   // Symbols are shared by every thread, and their names do not change.
   std::optional<cpython::ObjectLock> lock;
   if (IsSymbol(shape) || lock.emplace(value)) {
-    if (shape == Shape::kNumpyArray || shape == Shape::kArray) return WriteArray(head, value, shape);
+    if (shape == Shape::kNumpyArray || shape == Shape::kArray)
+      return WriteArray(head, value, shape);
     TextBuffer form(text_buffer_);
     if (IsBytes(shape)) {
       head.kind = ValueKind::kBytes;
@@ -122,7 +123,8 @@ bool Walker::WriteInt(ValueHead& head, PyObject* value) {
 
 bool Walker::WriteFloat(ValueHead& head, double number) {
   head.kind = ValueKind::kFloat;
-  if (secrets_.HasNumber(std::bit_cast<int64_t>(number))) return WriteHidden(head, Redaction::kCopy);
+  if (secrets_.HasNumber(std::bit_cast<int64_t>(number)))
+    return WriteHidden(head, Redaction::kCopy);
   if (number > 1e12 && number < 1e16 && number == std::floor(number) &&
       IsCardNumber(static_cast<int64_t>(number))) {
     return WriteHidden(head, Redaction::kShape);
@@ -203,8 +205,8 @@ bool Walker::WriteText(ValueHead& head, cpython::Prefix text, size_t length, boo
   const size_t scannable = text.whole ? all.size() : all.size() - std::min(all.size(), kLookahead);
   const size_t room = std::min(scannable, writer_.RoomForText(head));
   // A name, a date or a number makes no sense cut short.
-  const size_t most = head.kind <= ValueKind::kBytes ? policy_.max_string()
-                                                     : std::max(policy_.max_string(), 64U);
+  const size_t most =
+      head.kind <= ValueKind::kBytes ? policy_.max_string() : std::max(policy_.max_string(), 64U);
   size_t shown = std::min(room, most);
   if (shown < all.size() || !text.whole) [[unlikely]] {
     head.omission = shown == most ? Omission::kString : Omission::kSize;
@@ -226,7 +228,7 @@ bool Walker::WriteText(ValueHead& head, cpython::Prefix text, size_t length, boo
   if (head.kind == ValueKind::kBytes) FindCutSecrets(text.text, masks);
   if (mode_.find_copies) secrets_.FindCopies(text.text, masks);
   if (masks.empty() || masks.spans().front().begin >= shown) [[likely]] {
-    return writer_.Text(head, {all.data(), shown}, length);
+    return writer_.Text(head, all.substr(0, shown), length);
   }
   const Masks::Span first = masks.spans().front();
   if (first.begin == 0 && first.end >= text.text.size()) return WriteHidden(head, masks.reason());

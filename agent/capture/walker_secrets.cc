@@ -95,6 +95,11 @@ void Walker::RememberInside(PyObject* value, bool certain, int depth, size_t& bu
                                              : std::bit_cast<int64_t>(PyFloat_AS_DOUBLE(value));
     if (number) return secrets_.AddNumber(*number);
   }
+  if (shape == Shape::kMappingProxy) {
+    PyObject* mapping = cpython::As<cpython::Holder>(value).held;
+    if (depth > 0) RememberInside(mapping, certain, depth - 1, budget);
+    return;
+  }
   // There is one empty tuple, and it is no secret.
   if (shape == Shape::kTuple && Py_SIZE(value) == 0) return;
   if (secrets_.HasObject(value, Py_TYPE(value))) return;
@@ -121,8 +126,9 @@ void Walker::RememberInside(PyObject* value, bool certain, int depth, size_t& bu
     return true;
   };
   if (shape == Shape::kDict) {
-    cpython::ForEachEntry(cpython::DictEntries(value),
-                          [&](PyObject* key, PyObject* inner) { return child(NameText(key), inner); });
+    cpython::ForEachEntry(cpython::DictEntries(value), [&](PyObject* key, PyObject* inner) {
+      return child(NameText(key), inner);
+    });
   } else if (shape <= Shape::kSet) {
     ForEachItem(value, shape, [&](PyObject* item) { return child("", item); });
   } else {

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
-#include <cstring>
 
 #include "proto/model/value_quoting.h"
 
@@ -132,6 +131,10 @@ PyObject* FindInOwnDict(const PyTypeObject* type, std::string_view name) {
 }  // namespace
 
 #ifdef Py_GIL_DISABLED
+static thread_local uint64_t lock_failures = 0;
+
+uint64_t ObjectLock::Failures() { return lock_failures; }
+
 ObjectLock::ObjectLock(PyObject* object) {
   using Clock = std::chrono::steady_clock;
   constexpr auto kPatience = std::chrono::milliseconds(1);
@@ -142,10 +145,10 @@ ObjectLock::ObjectLock(PyObject* object) {
   for (Clock::time_point start;; sched_yield()) {
     if ((bits.fetch_or(_Py_LOCKED, std::memory_order_acquire) & _Py_LOCKED) == 0) break;
     const Clock::time_point now = Clock::now();
-    if (now - gave_up < kRest) return;
     if (start == Clock::time_point()) start = now;
-    if (now - start > kPatience) {
-      gave_up = now;
+    if (now - start > kPatience) gave_up = now;
+    if (now - gave_up < kRest) {
+      ++lock_failures;
       return;
     }
   }

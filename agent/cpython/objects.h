@@ -29,12 +29,15 @@ class ObjectLock {
   explicit ObjectLock(PyObject* object);
   ~ObjectLock();
   explicit operator bool() const { return mutex_ != nullptr; }
+  // How often this thread has given up.
+  static uint64_t Failures();
 
  private:
   PyMutex* mutex_ = nullptr;
 #else
   explicit ObjectLock(PyObject* /*object*/) {}
   explicit operator bool() const { return true; }
+  static uint64_t Failures() { return 0; }
 #endif
 };
 

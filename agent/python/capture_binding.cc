@@ -89,7 +89,7 @@ Ref PlainObject(const Value& value) {
   if (value.omission == Omission::kNone) {
     if (value.kind == kStr) return DecodeText(value.text);
     if (value.kind == kBytes) {
-      return Ref(PyBytes_FromStringAndSize(value.text.data(), std::ssize(value.text)));
+      return Ref(PyBytes_FromStringAndSize(value.text.data(), value.text.size()));
     }
     if (value.kind == kNumber && value.type.empty() && value.IsWhole()) {
       return Ref(PyLong_FromString(std::string(value.text).c_str(), nullptr, 0));
@@ -179,7 +179,8 @@ bool AddCapture(PyObject* module) {
   static std::array<PyMethodDef, 3> functions = {{
       {"capture", reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(CaptureValues)),
        METH_FASTCALL | METH_KEYWORDS,
-       "capture(**values)\n--\n\nCaptures the values as the agent would, under the entered Config."},
+       "capture(**values)\n--\n\nCaptures the values as the agent would, under the entered "
+       "Config."},
       {"load_capture", LoadCapture, METH_O},
       {},
   }};

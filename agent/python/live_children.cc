@@ -106,7 +106,8 @@ AccessStep ChildPair::Step(bool missing) const {
   const auto index = static_cast<int64_t>(position);
   if (form == StepForm::kIndex) return AccessStep(StepView::Index(index), missing);
   std::optional<AccessStep> step = StepForKey(key.get());
-  if (!step) step.emplace(StepView{StepForm::kOpaqueKey, index, cpython::ShortName(Py_TYPE(key.get()))});
+  if (!step)
+    step.emplace(StepView{StepForm::kOpaqueKey, index, cpython::ShortName(Py_TYPE(key.get()))});
   if (step->form == StepForm::kStringKey) step->form = form;
   step->missing = missing;
   return std::move(*step);

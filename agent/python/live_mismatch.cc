@@ -149,7 +149,8 @@ class Differ {
     }
     const bool mapping = shape == Shape::kMappingProxy;
     const auto copy = [mapping](PyObject* object) {
-      if (mapping) return Ref(PyObject_CallOneArg(reinterpret_cast<PyObject*>(&PyDict_Type), object));
+      if (mapping)
+        return Ref(PyObject_CallOneArg(reinterpret_cast<PyObject*>(&PyDict_Type), object));
       Ref items(PyObject_CallMethod(object, "tolist", nullptr));
       // An array with no dimensions gives its one item.
       return items && !PyList_CheckExact(items.get()) ? Ref(Py_BuildValue("[O]", items.get()))
@@ -157,8 +158,8 @@ class Differ {
     };
     const Ref plain_a = copy(a);
     const Ref plain_b = plain_a ? copy(b) : nullptr;
-    return plain_b &&
-           PairChildren(plain_a.get(), plain_b.get(), mapping ? Shape::kDict : Shape::kList, pending_);
+    return plain_b && PairChildren(plain_a.get(), plain_b.get(),
+                                   mapping ? Shape::kDict : Shape::kList, pending_);
   }
 
   // A pair that differs is compared again under each path to it, unless it is part of a cycle.

@@ -66,8 +66,8 @@ Ref KeyObject(const AccessStep& step) {
   }
   Ref text = DecodeText(step.text);
   if (!text || step.form != StepForm::kOpaqueKey) return text;
-  return Ref(PyObject_CallFunction(opaque_key_type, "OL", text.get(),
-                                   static_cast<long long>(step.index)));
+  return Ref(
+      PyObject_CallFunction(opaque_key_type, "OL", text.get(), static_cast<long long>(step.index)));
 }
 
 Ref StepObject(const AccessStep& step) {
@@ -240,7 +240,7 @@ std::optional<AccessStep> StepForKey(PyObject* key) {
 }
 
 Ref DecodeText(std::string_view text) {
-  return Ref(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogatepass"));
+  return Ref(PyUnicode_DecodeUTF8(text.data(), text.size(), "surrogatepass"));
 }
 
 bool AddPaths(PyObject* module) {

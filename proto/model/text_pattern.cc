@@ -123,7 +123,7 @@ class Compiler {
     if (cursor_.AtEnd()) return cursor_.Fail("another character");
     const uint8_t byte = Next();
     if (!escaped || !WordBytes()[byte]) return Folded(Range(byte, byte));
-    const std::pair<char, Bytes> classes[] = {
+    const std::pair<uint8_t, Bytes> classes[] = {
         {'d', Range('0', '9')}, {'w', WordBytes()}, {'s', Range('\t', '\r') | Range(' ', ' ')}};
     for (const auto& [letter, bytes] : classes) {
       if ((byte | 0x20) == letter) return byte == letter ? bytes : ~bytes;

@@ -156,7 +156,7 @@ std::string JsonText(const Value& value) {
 }
 
 std::string_view ReasonName(Omission omission) {
-  static constexpr std::string_view kNames[] = {"",         "depth", "max_items", "max_string",
+  static constexpr std::string_view kNames[] = {"",         "depth", "max_items",  "max_string",
                                                 "max_size", "cycle", "unreadable", "not loaded"};
   return NameOf(omission, kNames);
 }

@@ -20,7 +20,7 @@ class FieldReader {
       ok_ = false;
       return {};
     }
-    const std::string_view bytes(rest_.data(), size);
+    const std::string_view bytes = rest_.substr(0, size);
     rest_.remove_prefix(size);
     return bytes;
   }
@@ -29,7 +29,7 @@ class FieldReader {
   Number Fixed() {
     Number number{};
     const std::string_view bytes = Bytes(sizeof number);
-    if (!bytes.empty()) std::memcpy(&number, bytes.data(), sizeof number);
+    if (!bytes.empty()) std::memcpy(&number, bytes.data(), bytes.size());
     return number;
   }
 

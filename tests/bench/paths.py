@@ -27,7 +27,9 @@ class PlainPath:
     def __str__(self):
         if self.parent is None:
             return ""
-        return f"{self.parent}.{self.key}" if self.kind == "attr" else f"{self.parent}[{self.key!r}]"
+        return (
+            f"{self.parent}.{self.key}" if self.kind == "attr" else f"{self.parent}[{self.key!r}]"
+        )
 
 
 def plain_mismatch(a, b):

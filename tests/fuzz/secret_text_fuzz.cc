@@ -1,4 +1,5 @@
-// The scanners that run on a service's text, and patterns. The first line is a pattern and a secret.
+// The scanners that run on a service's text, and patterns. The first line is a pattern and a
+// secret.
 #include "agent/capture/secret_text.h"
 
 #include <cstddef>

@@ -26,7 +26,13 @@ def test_the_constructor_points_to_root():
 
 
 def test_root():
-    assert (ROOT.depth, ROOT.parent, ROOT.step, ROOT.to_steps(), str(ROOT)) == (0, None, None, [], "")
+    assert (ROOT.depth, ROOT.parent, ROOT.step, ROOT.to_steps(), str(ROOT)) == (
+        0,
+        None,
+        None,
+        [],
+        "",
+    )
     assert ROOT.is_prefix_of(ROOT)
     assert ROOT.is_prefix_of(ROOT.attr("a").array_item(1))
 
@@ -90,7 +96,9 @@ def test_bad_input_is_refused_with_its_cause():
 
 
 def random_text(rng):
-    return "".join(rng.choices("ab1_@ .[]'\"\\?*<#\0\n\x7fé\u202e\ud800\udc00\ufffd🎂", k=rng.randrange(5)))
+    return "".join(
+        rng.choices("ab1_@ .[]'\"\\?*<#\0\n\x7fé\u202e\ud800\udc00\ufffd🎂", k=rng.randrange(5))
+    )
 
 
 def random_key(rng, depth=0):

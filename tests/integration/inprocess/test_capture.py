@@ -330,7 +330,9 @@ def test_every_captured_path_leads_to_its_value(seed):
         made = []
         roots = {name: generate(rng, made, 4) for name in "abc"}
         limits = {"depth": [1, 3, 9], "max_items": [2, 50], "max_size": [700, 3000, 50_000]}
-        config = Config(max_string=64, **{name: rng.choice(among) for name, among in limits.items()})
+        config = Config(
+            max_string=64, **{name: rng.choice(among) for name, among in limits.items()}
+        )
         with config:
             snap = capture(**roots)
         assert snap.size <= config.max_size

@@ -123,7 +123,9 @@ def test_an_expired_sqlalchemy_row_stays_expired():
         sqlalchemy.event.listen(engine, "before_cursor_execute", lambda *a: statements.append(a))
         snap = capture(row=row, session=session)
         assert statements == []
-        assert [snap.entries[f"row.{name}"].omitted for name in ("id", "title")] == ["not loaded"] * 2
+        assert [snap.entries[f"row.{name}"].omitted for name in ("id", "title")] == [
+            "not loaded"
+        ] * 2
         assert snap.entries["session"].redacted is None
         session.refresh(row)
         assert capture(row=row).values == {"row.id": 1, "row.title": "Emma"}

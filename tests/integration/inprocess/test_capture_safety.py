@@ -12,7 +12,21 @@ import pytest
 
 from frametap import Config, capture
 
-TRAPPED = "repr str getattr getattribute eq hash len iter getitem bool index float format".split()
+TRAPPED = [
+    "repr",
+    "str",
+    "getattr",
+    "getattribute",
+    "eq",
+    "hash",
+    "len",
+    "iter",
+    "getitem",
+    "bool",
+    "index",
+    "float",
+    "format",
+]
 
 
 @pytest.mark.parametrize(

@@ -129,6 +129,8 @@ def test_differences_past_the_capture_limits_are_found():
 
 def test_a_comparison_that_raises_or_changes_its_container_is_safe():
     class Meddler(int):
+        __hash__ = None
+
         def __eq__(self, other):
             a.clear()
             raise ZeroDivisionError

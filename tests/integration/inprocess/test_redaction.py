@@ -3,12 +3,13 @@ import json
 import os
 import random
 import re
+import sys
 import types
-import urllib.parse
 
 import flask
 import gunicorn.config
 import gunicorn.http
+import gunicorn.http.wsgi
 import pytest
 
 from frametap import Config, capture
@@ -32,7 +33,15 @@ def everything(**values):
     [
         *("db_password", "x-api-key", "accessToken", "HTTP_AUTHORIZATION", "PGPASSWORD", "pwd"),
         *("Set-Cookie", "clientSecret", "AWS_SECRET_ACCESS_KEY", "STRIPE_KEY", "password2", "cvv"),
-        *("csrftoken", "privateKeyPEM", "refresh_tokens", "db_pass", "APIKey", "session_id", "auth"),
+        *(
+            "csrftoken",
+            "privateKeyPEM",
+            "refresh_tokens",
+            "db_pass",
+            "APIKey",
+            "session_id",
+            "auth",
+        ),
     ],
 )
 def test_secret_names(name):
@@ -55,7 +64,18 @@ def test_secret_names(name):
 
 @pytest.mark.parametrize(
     "name",
-    "author tokenizer secretary token_type passed key shipping auth_user CACHE_KEY mapping".split(),
+    [
+        "author",
+        "tokenizer",
+        "secretary",
+        "token_type",
+        "passed",
+        "key",
+        "shipping",
+        "auth_user",
+        "CACHE_KEY",
+        "mapping",
+    ],
 )
 def test_harmless_names(name):
     assert capture(**{name: "visible"}).values == {name: "visible"}
@@ -76,7 +96,10 @@ TEXTS = [
     "sent Bearer «abc.DEF-123» to them",
     "with Basic «dXNlcjpwYXNz» too",
     "BEARER «abc» and bearer «def»",
-    *(f"a «{prefix}{'q' * 20}» b" for prefix in "sk- rk_live_ gho_ github_pat_ glpat- xoxb-".split()),
+    *(
+        f"a «{prefix}{'q' * 20}» b"
+        for prefix in ["sk-", "rk_live_", "gho_", "github_pat_", "glpat-", "xoxb-"]
+    ),
     *(f"a «{prefix}{'Q' * 16}» b" for prefix in ["AKIA", "ASIA", "AIza"]),
     "-----BEGIN RSA PRIVATE KEY-----«\nMIIEow\nIBAAKC\n»-----END RSA PRIVATE KEY-----",
     "postgres://app:«p@ss:w0rd»@db:5432/shop",
@@ -150,7 +173,9 @@ def test_many_secrets_in_one_text():
         assert "s3cr3t" not in everything(v=" ".join(pairs))
 
 
-@pytest.mark.parametrize("secret", ["x", "abc", "hunter2", " ".join(map(str, range(1000, 1030))), "pässwörd"])
+@pytest.mark.parametrize(
+    "secret", ["x", "abc", "hunter2", " ".join(map(str, range(1000, 1030))), "pässwörd"]
+)
 def test_a_secret_under_a_second_name(secret):
     for values in [{"copy": secret, "password": secret}, {"password": secret, "copy": secret}]:
         assert capture(**values).values["copy"] == "<str, redacted: copy>"
@@ -180,6 +205,11 @@ def test_copies_of_objects_numbers_and_parts():
         *("<dict, redacted: copy>", "<dict, redacted: copy>", "say <redacted>", "al"),
         *("<int, redacted: copy>", "not <redacted>", "<str, redacted: copy>", "seen <redacted>"),
     ]
+
+
+def test_a_read_only_view_of_secrets():
+    view = types.MappingProxyType({"n": 1})
+    assert capture(copy=view, secrets=view).entries["copy"].redacted == "copy"
 
 
 def test_a_copy_that_straddles_the_string_limit():
@@ -228,16 +258,35 @@ def test_a_request_cut_into_two_chunks_anywhere():
                 assert secret[-4:] not in tail, cut
 
 
-def test_gunicorn_and_flask_objects():
-    parser = gunicorn.http.RequestParser(gunicorn.config.Config(), [REQUEST], ("127.0.0.1", 1))
-    with Config(max_size="1MB"):
-        assert_only_neighbours(everything(message=next(parser), parser=parser))
-    headers = {"Authorization": f"Bearer {TOKEN}", "X-Tenant": "acme"}
-    query = urllib.parse.urlencode({"access_token": TOKEN, "n": CARD})
-    with flask.Flask("shop").test_request_context(f"/?{query}", data=BODY, headers=headers):
-        request = flask.request._get_current_object()
-        assert request.get_json(force=True) and request.args and request.authorization
-        assert_only_neighbours(everything(environ=request.environ, request=request))
+@pytest.mark.parametrize("chunks", [[REQUEST], REQUEST.partition(b"\r\n\r\n")])
+def test_no_frame_of_gunicorn_flask_or_json_shows_a_secret(chunks):
+    app = flask.Flask("shop")
+
+    @app.post("/checkout")
+    def checkout():
+        return {"id": flask.request.get_json()["id"], "scheme": flask.request.authorization.type}
+
+    def serve():
+        config, peer = gunicorn.config.Config(), ("127.0.0.1", 1)
+        request = next(gunicorn.http.RequestParser(config, chunks, peer))
+        _, environ = gunicorn.http.wsgi.create(request, None, peer, peer, config)
+        return b"".join(app(environ, lambda *_: None))
+
+    def on_event(frame, event, result):
+        if event in ("call", "return"):
+            snap = capture(**{**frame.f_locals, "@return": result})
+            texts[frame.f_code.co_name] = texts.get(frame.f_code.co_name, "") + repr(snap)
+
+    texts = {}
+    serve()  # The first request compiles routes, in thousands of calls.
+    sys.setprofile(on_event)
+    try:
+        answer = serve()
+    finally:
+        sys.setprofile(None)
+    assert json.loads(answer) == {"id": "o-17", "scheme": "bearer"}
+    assert [name for name, text in texts.items() if TOKEN in text or CARD in text] == []
+    assert "acme" in texts["wsgi_app"] and "acme" in texts["parse"] and "BULK" in texts["loads"]
 
 
 def test_users_add_names_and_types():
@@ -248,8 +297,14 @@ def test_users_add_names_and_types():
         pass
 
     with Config(redact_names=["date_of_birth"], redact_types=[f"{__name__}.Va*", "bytes"]):
-        snap = capture(userDateOfBirth="x", form="date-of-birth=1990", safe=Safe(), raw=b"y", date=1)
-    assert [entry.redacted for entry in snap.entries.values()] == [*["name"] * 2, *["type"] * 2, None]
+        snap = capture(
+            userDateOfBirth="x", form="date-of-birth=1990", safe=Safe(), raw=b"y", date=1
+        )
+    assert [entry.redacted for entry in snap.entries.values()] == [
+        *["name"] * 2,
+        *["type"] * 2,
+        None,
+    ]
 
 
 def test_revealing_a_name_leaves_shapes_and_added_names_hidden():
@@ -276,7 +331,9 @@ def test_patterns_hide_what_python_would_match(pattern):
             spans = [(i, j) for j in range(6) for i in range(j) if re.fullmatch(pattern, text[i:j])]
             hidden = [any(i <= at < j for i, j in spans) for at in range(5)]
             marked = "".join("#" if hide else c for c, hide in zip(text, hidden))
-            expected = "<str, redacted: pattern>" if all(hidden) else re.sub("#+", "<redacted>", marked)
+            expected = (
+                "<str, redacted: pattern>" if all(hidden) else re.sub("#+", "<redacted>", marked)
+            )
             assert capture(v=text).values == {"v": expected}
 
 

@@ -35,8 +35,9 @@ TEST(AccessPath, OtherSpellingsAreMadeCanonical) {
 TEST(AccessPath, ErrorsGiveThePosition) {
   EXPECT_EQ(Reprinted("a.b[12"), R"(expected ']' at column 7 of "a.b[12")");
   EXPECT_EQ(Reprinted("é b"), R"(expected '.' or '[' at column 2 of "é b")");
-  for (const char* text : {"a.", "a[", "a['x", "a[*]", "a.@b", "1a", "a??", R"(['\q'])", "[key=]",
-                           "[99999999999999999999]", "[key=((((((((((((((((((1))))))))))))))))))]"}) {
+  for (const char* text :
+       {"a.", "a[", "a['x", "a[*]", "a.@b", "1a", "a??", R"(['\q'])", "[key=]",
+        "[99999999999999999999]", "[key=((((((((((((((((((1))))))))))))))))))]"}) {
     EXPECT_FALSE(AccessPath::Parse(text)) << text;
   }
 }

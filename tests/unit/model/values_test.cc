@@ -61,11 +61,11 @@ TEST(Values, TheStoredBytesNeverChange) {
 }
 
 TEST(Values, AreListedWithTheirGaps) {
-  EXPECT_THAT(Listing(Sample(), DisplayText),
-              testing::ElementsAre("order.id = -7", "order.pin = <str, redacted: name>",
-                                   "order.items = <list, 3 items, cut: max_items>",
-                                   "order.items[0] = 2.0",
-                                   R"(@return = 'a"\x1b'... <900 characters, cut: max_string>)"));
+  EXPECT_THAT(
+      Listing(Sample(), DisplayText),
+      testing::ElementsAre("order.id = -7", "order.pin = <str, redacted: name>",
+                           "order.items = <list, 3 items, cut: max_items>", "order.items[0] = 2.0",
+                           R"(@return = 'a"\x1b'... <900 characters, cut: max_string>)"));
   EXPECT_EQ(Listing(Sample(), JsonText).back(),
             R"(@return = "a\"\u001b... <900 characters, cut: max_string>")");
 }
