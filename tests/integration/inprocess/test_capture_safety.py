@@ -57,6 +57,7 @@ def test_no_special_method_runs(base, arguments):
     snap = capture(value=value, holder=holder)
     assert calls == []
     assert snap.entries["value"].type_name == "Trapped"
+    del type(value).__getattribute__  # A stream's finalizer looks up `close`.
 
 
 def test_self_in_a_half_run_init():

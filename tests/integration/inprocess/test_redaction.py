@@ -264,7 +264,8 @@ def test_no_frame_of_gunicorn_flask_or_json_shows_a_secret(chunks):
 
     @app.post("/checkout")
     def checkout():
-        return {"id": flask.request.get_json()["id"], "scheme": flask.request.authorization.type}
+        body = flask.request.get_json(force=True)
+        return {"id": body["id"], "scheme": flask.request.authorization.type}
 
     def serve():
         config, peer = gunicorn.config.Config(), ("127.0.0.1", 1)
