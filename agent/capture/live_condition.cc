@@ -52,6 +52,7 @@ LiveCondition::LiveCondition(Condition condition, const Policy& policy)
       steps.back().pattern = &step;
     }
   }
+  gate_ = LiveGate::Find(condition_.program(), paths_, policy_);
 }
 
 std::unique_ptr<const LiveCondition> LiveCondition::Compile(const Condition& condition,
@@ -64,21 +65,15 @@ std::unique_ptr<const LiveCondition> LiveCondition::Compile(const Condition& con
   return nullptr;
 }
 
-inline bool LiveCondition::TakeSample() const {
-  const int32_t ahead = sampled_ahead_.load(std::memory_order_relaxed);
-  sampled_ahead_.store(ahead > 2 - kSampleInterval ? ahead - 1 : 1, std::memory_order_relaxed);
-  return ahead > 0;
-}
-
-Verdict LiveCondition::Judge(std::span<const LiveRoot> roots, std::optional<uint64_t> duration_ns,
-                             Neighbours& neighbours, condition::Settled* settled) const {
+Verdict LiveCondition::JudgeInFull(std::span<const LiveRoot> roots,
+                                   std::optional<uint64_t> duration_ns, Neighbours& neighbours,
+                                   condition::Settled* settled, bool sampled) const {
   const condition::Program& program = condition_.program();
   const condition::Settled before = settled != nullptr ? *settled : condition::Settled();
   condition::Settled after = before;
   LiveSource quick(program, paths_, roots, policy_);
   Verdict verdict = Evaluate(program, quick, duration_ns, after);
   if (quick.read_objects()) {
-    const bool sampled = TakeSample();
     if (verdict == Verdict::kFalse && !sampled) return verdict;
     LiveSource careful(program, paths_, roots, policy_);
     careful.LookForCopies(neighbours.FindSecrets(), !sampled);

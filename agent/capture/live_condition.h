@@ -18,6 +18,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/capture/live_condition_gate.h"
 #include "agent/capture/live_condition_source.h"
 #include "agent/capture/policy.h"
 #include "agent/capture/secrets.h"
@@ -51,7 +52,11 @@ class LiveCondition {
   // To judge a call on entry and again at its end, keep one `settled` for both. What the entry
   // decided is then not read again, so it doesn't matter if the captured values were cut.
   Verdict Judge(std::span<const LiveRoot> roots, std::optional<uint64_t> duration_ns,
-                Neighbours& neighbours, condition::Settled* settled = nullptr) const;
+                Neighbours& neighbours, condition::Settled* settled = nullptr) const {
+    const bool sampled = TakeSample();
+    if (!sampled && gate_ && gate_->IsFalse(roots, settled)) return Verdict::kFalse;
+    return JudgeInFull(roots, duration_ns, neighbours, settled, sampled);
+  }
 
  private:
   static constexpr int32_t kFirstSampled = 16;
@@ -60,11 +65,19 @@ class LiveCondition {
   static constexpr int32_t kSampleInterval = 1021;
 
   LiveCondition(Condition condition, const Policy& policy);
-  bool TakeSample() const;
+
+  bool TakeSample() const {
+    const int32_t ahead = sampled_ahead_.load(std::memory_order_relaxed);
+    sampled_ahead_.store(ahead > 2 - kSampleInterval ? ahead - 1 : 1, std::memory_order_relaxed);
+    return ahead > 0;
+  }
+  Verdict JudgeInFull(std::span<const LiveRoot> roots, std::optional<uint64_t> duration_ns,
+                      Neighbours& neighbours, condition::Settled* settled, bool sampled) const;
 
   const Condition condition_;
   const Policy& policy_;
   std::vector<std::vector<LiveStep>> paths_;
+  std::optional<LiveGate> gate_;
   // Calls are sampled while this is above zero. Threads may lose each other's updates.
   mutable std::atomic<int32_t> sampled_ahead_{kFirstSampled};
 };

@@ -201,10 +201,11 @@ Verdict LiveSource::SearchDict(PyObject* dict, Steps steps, const Query& query) 
 inline Verdict LiveSource::InFields(PyObject* object, Shape shape, Steps steps,
                                     const Query& query) {
   const LiveStep& step = steps.front();
-  if (shape == Shape::kObject && step.hash != -1 && step.name != NameClass::kLabelled) {
+  if (KeepsFieldsInAttributes(shape) && step.hash != -1 && step.name != NameClass::kLabelled) {
     const cpython::Attributes attributes = cpython::AttributesOf(object);
     if (attributes.dict == nullptr) {
-      PyObject* value = cpython::FindEntry(attributes.inline_entries, step.view.text, step.hash);
+      PyObject* value =
+          cpython::FindKey(attributes.inline_entries, step.view.text, step.hash).value;
       if (value != nullptr) return Follow(value, step.name, steps.subspan(1), query);
     } else if (const Hold hold(*this, attributes.dict); hold) {
       PyObject* value = cpython::FindKey(attributes.dict, step.view.text, step.hash).value;

@@ -42,6 +42,9 @@ struct LiveStep {
   const PatternStep* pattern = nullptr;
 };
 
+// Whether a field that is among the object's own attributes needs no further search.
+constexpr bool KeepsFieldsInAttributes(Shape shape) { return shape >= Shape::kPydanticModel; }
+
 // For one evaluation. It borrows all that it is given.
 class LiveSource final : public condition::Source {
  public:

@@ -230,6 +230,9 @@ Py_hash_t HashOfAscii(std::string_view text) {
 }
 
 Entry FindKey(PyObject* dict, std::string_view ascii_key, Py_hash_t hash) {
+  constexpr size_t kSmall = 8;
+  const EntryTable table = DictEntries(dict);
+  if (table.count <= kSmall) return FindKey(table, ascii_key, hash);
   return Probe(dict, hash, [&](PyObject* found) { return IsString(found, ascii_key, hash); });
 }
 

@@ -9,6 +9,7 @@
 
 #include <structmember.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -162,22 +163,27 @@ PyObject* FindEntry(const EntryTable& table, std::string_view ascii_key);
 Py_hash_t HashOfAscii(std::string_view text);
 
 inline bool IsString(PyObject* object, std::string_view ascii, Py_hash_t hash) {
-  return PyUnicode_Check(object) && CachedHash(object) == hash && AsciiText(object) == ascii;
-}
-
-inline PyObject* FindEntry(const EntryTable& table, std::string_view ascii_key, Py_hash_t hash) {
-  for (size_t i = 0; i < table.count; ++i) {
-    if (IsString(table.keys[i * table.key_stride], ascii_key, hash)) {
-      return table.values[i * table.value_stride];
-    }
-  }
-  return nullptr;
+  if (!PyUnicode_Check(object) || CachedHash(object) != hash) return false;
+  // Names are short, and a call to memcmp() would cost more than this loop.
+  const std::optional<std::string_view> text = AsciiText(object);
+  return text && std::ranges::equal(*text, ascii, [](char a, char b) { return a == b; });
 }
 
 struct Entry {
   PyObject* key = nullptr;
   PyObject* value = nullptr;  // Null if there is none.
 };
+
+// For a small table.
+inline Entry FindKey(const EntryTable& table, std::string_view ascii_key, Py_hash_t hash) {
+  for (size_t i = 0; i < table.count; ++i) {
+    PyObject* key = table.keys[i * table.key_stride];
+    if (key != nullptr && IsString(key, ascii_key, hash)) {
+      return {key, table.values[i * table.value_stride]};
+    }
+  }
+  return {};
+}
 
 // In constant time, and without calling the `__eq__` of a colliding key.
 Entry FindKey(PyObject* dict, std::string_view ascii_key, Py_hash_t hash);

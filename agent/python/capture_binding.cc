@@ -175,6 +175,11 @@ PyObject* NewCapture(size_t (*write)(const capture::Policy& policy, std::span<st
   return CopyOut(*workspace, write(*workspace->policy, workspace->buffer));
 }
 
+std::optional<std::string_view> CapturedBytes(PyObject* object) {
+  if (Py_TYPE(object) != capture_type) return std::nullopt;
+  return std::string_view(BytesOf(object), Py_SIZE(object));
+}
+
 bool AddCapture(PyObject* module) {
   static std::array<PyMethodDef, 3> functions = {{
       {"capture", reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(CaptureValues)),

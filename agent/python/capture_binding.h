@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <optional>
 #include <span>
+#include <string_view>
 
 #include "agent/capture/policy.h"
 #include "proto/model/values.h"
@@ -14,6 +15,8 @@ namespace frametap::python {
 
 // The values of a result of `capture()`, borrowed from it; nothing for any other object.
 std::optional<Value> CapturedValues(PyObject* object);
+// The same, still encoded.
+std::optional<std::string_view> CapturedBytes(PyObject* object);
 
 // What `capture()` returns, for the value list that `write` makes under the entered Config.
 PyObject* NewCapture(size_t (*write)(const capture::Policy& policy, std::span<std::byte> out));

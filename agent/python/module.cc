@@ -2,6 +2,7 @@
 #include "agent/cpython/python.h"
 
 #include "agent/python/capture_binding.h"
+#include "agent/python/condition_binding.h"
 #include "agent/python/config_binding.h"
 #include "agent/python/mismatch_binding.h"
 #include "agent/python/path_binding.h"
@@ -15,6 +16,7 @@ PyMODINIT_FUNC PyInit__agent() {
   if (!module) return nullptr;
   frametap::cpython::DeclareThreadSafe(module.get());
   if (!frametap::python::AddCapture(module.get())) return nullptr;
+  if (!frametap::python::AddCondition(module.get())) return nullptr;
   if (!frametap::python::AddConfig(module.get())) return nullptr;
   if (!frametap::python::AddMismatch(module.get())) return nullptr;
   if (!frametap::python::AddPaths(module.get())) return nullptr;

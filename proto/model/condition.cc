@@ -3,7 +3,7 @@
 //   or      = and {"or" and}
 //   and     = not {"and" not}
 //   not     = "not" not | "(" or ")" | "missing" "(" path ")" | operand {operator operand}
-//   operand = literal | path | ("len" | "type" | "str") "(" path ")"
+//   operand = literal | path | ("len" | "type" | "text") "(" path ")"
 #include "proto/model/condition.h"
 
 #include <algorithm>
@@ -200,7 +200,7 @@ class Parser {
   std::optional<Operand> ParseOperand(Context context) {
     if (TakeCall("len")) return ParseArgument(Form::kLen, Need::kLength);
     if (TakeCall("type")) return ParseArgument(Form::kType, Need::kType);
-    if (TakeCall("str")) return ParseArgument(Form::kStr, Need::kContent);
+    if (TakeCall("text")) return ParseArgument(Form::kText, Need::kContent);
     const size_t start = in_.Position();
     const std::string_view word = in_.PeekWord();
     if (word == kDuration) {
@@ -215,8 +215,8 @@ class Parser {
     if (!word.empty() && !IsReserved(word) && TakeCall(word)) {
       if (word == "missing") return in_.Fail(start, "missing() is a test, and cannot be compared");
       return in_.Fail(start, "there is no function " + ascii::Excerpt(word) + "()",
-                      Suggest(word, {"len", "type", "str", "missing"},
-                              "there are len(), type(), str() and missing(); [*] means any item"));
+                      Suggest(word, {"len", "type", "text", "missing"},
+                              "there are len(), type(), text() and missing(); [*] means any item"));
     }
     return ParsePath(Form::kPath, Need::kContent);
   }

@@ -2,6 +2,7 @@
 // allocates. Logic has three values: see docs/conditions.md.
 #pragma once
 
+#include <compare>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -26,6 +27,24 @@ constexpr Verdict Not(Verdict verdict) {
 
 constexpr Verdict And(Verdict left, Verdict right) {
   return left == Verdict::kFalse || right == Verdict::kTrue ? left : right;
+}
+
+// For the six operators that go by an order.
+constexpr Verdict Holds(Operator op, std::partial_ordering order) {
+  switch (op) {
+    case Operator::kEqual:
+      return ToVerdict(std::is_eq(order));
+    case Operator::kNotEqual:
+      return ToVerdict(std::is_neq(order));
+    case Operator::kLess:
+      return ToVerdict(std::is_lt(order));
+    case Operator::kLessOrEqual:
+      return ToVerdict(std::is_lteq(order));
+    case Operator::kGreater:
+      return ToVerdict(std::is_gt(order));
+    default:
+      return ToVerdict(std::is_gteq(order));
+  }
 }
 
 // Of a datum that was read for its type.

@@ -24,24 +24,6 @@ bool IsComparable(const Datum& datum) {
          (datum.overrides & kOverridesComparison) == 0;
 }
 
-// For the six operators that go by an order.
-Verdict Holds(Operator op, std::partial_ordering order) {
-  switch (op) {
-    case Operator::kEqual:
-      return ToVerdict(std::is_eq(order));
-    case Operator::kNotEqual:
-      return ToVerdict(std::is_neq(order));
-    case Operator::kLess:
-      return ToVerdict(std::is_lt(order));
-    case Operator::kLessOrEqual:
-      return ToVerdict(std::is_lteq(order));
-    case Operator::kGreater:
-      return ToVerdict(std::is_gt(order));
-    default:
-      return ToVerdict(std::is_gteq(order));
-  }
-}
-
 // For values that have no order, so that asking for one is a TypeError.
 Verdict HoldsIfEquality(Operator op, Verdict equal) {
   return op == Operator::kEqual ? equal : op == Operator::kNotEqual ? Not(equal) : kUnknown;
@@ -84,7 +66,7 @@ class Comparer {
       case ValueKind::kBytes:
         return InText(needle, within);
       case ValueKind::kDict:
-        return IsComparable(needle) ? InKeys(needle, within) : kUnknown;
+        return IsComparable(needle) && IsHashable(needle) ? InKeys(needle, within) : kUnknown;
       case ValueKind::kSet:
         return IsHashable(needle) ? AmongItems(needle, within) : kUnknown;
       case ValueKind::kList:
@@ -161,10 +143,13 @@ class Comparer {
   }
 
   Verdict AmongItems(const Datum& needle, const Datum& container) {
+    // It may be missing, and then even `not in []` is false.
+    if (needle.kind == ValueKind::kUnknown) return kUnknown;
     return AnyItem(container, [&](const Datum& item) { return SameItem(needle, item); });
   }
 
   bool IsHashable(const Datum& datum) {
+    if (datum.kind == ValueKind::kBytes) return datum.type != "bytearray";
     if (datum.kind != ValueKind::kTuple) {
       return datum.kind < ValueKind::kList || datum.kind > ValueKind::kDict;
     }

@@ -71,7 +71,7 @@ struct Path {
 };
 
 struct Operand {
-  enum class Form : uint8_t { kLiteral, kDuration, kPath, kLen, kType, kStr };
+  enum class Form : uint8_t { kLiteral, kDuration, kPath, kLen, kType, kText };
 
   bool has_path() const { return form >= Form::kPath; }
 

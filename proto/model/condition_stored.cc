@@ -11,6 +11,8 @@ namespace {
 // Whether a child that was not captured may be the one at `step`.
 bool MayBeLeftOut(const Value& parent, const StepView* step) {
   if (parent.omission == Omission::kCycle || parent.redaction != Redaction::kNone) return true;
+  // The attributes of a subclass of str or int are not captured.
+  if (!parent.IsContainer() && !parent.type.empty()) return true;
   if (step == nullptr) return parent.omission != Omission::kNone;
   if (step->form != StepForm::kIndex) return MayHide(parent, *step);
   if (parent.kind == ValueKind::kDict) return MayHide(parent, {StepForm::kLiteralKey});

@@ -10,6 +10,7 @@ _HOMES = {
     "AccessStep": "_paths",
     "Capture": "_capture",
     "CapturedValue": "_capture",
+    "Condition": "_condition",
     "Config": "_config",
     "ConfigStack": "_config",
     "OpaqueKey": "_paths",
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from frametap._capture import Capture as Capture
     from frametap._capture import CapturedValue as CapturedValue
     from frametap._capture import capture as capture
+    from frametap._condition import Condition as Condition
     from frametap._config import Config as Config
     from frametap._config import ConfigStack as ConfigStack
     from frametap._paths import AccessKind as AccessKind
