@@ -76,11 +76,12 @@ Verdict LiveCondition::JudgeInFull(std::span<const LiveRoot> roots,
   if (quick.read_objects()) {
     if (verdict == Verdict::kFalse && !sampled) return verdict;
     LiveSource careful(program, paths_, roots, policy_);
-    careful.LookForCopies(neighbours.FindSecrets(), !sampled);
+    careful.LookForCopies(neighbours.FindSecrets());
+    if (!sampled) careful.CountDoubtAgainst();
     after = before;
     verdict = Evaluate(program, careful, duration_ns, after);
-    if (sampled && careful.met_copy()) {
-      sampled_ahead_.store(kSampledAfterCopy, std::memory_order_relaxed);
+    if (sampled && careful.had_doubt()) {
+      sampled_ahead_.store(kSampledAfterDoubt, std::memory_order_relaxed);
     }
   }
   if (settled != nullptr) *settled = after;

@@ -5,7 +5,8 @@
 // than a condition may. So that is done for every verdict but false, and for a sample of the false
 // ones. A test that rests on a copy is unknown in a sampled call, and then every call is sampled
 // for a while. In any other call it counts against the condition, whatever the secret is: were it
-// unknown there, it would differ from a false that was never checked.
+// unknown there, it would differ from a false that was never checked. The same goes for a test
+// that the check has no work left for.
 #pragma once
 
 #include "agent/cpython/python.h"
@@ -60,7 +61,7 @@ class LiveCondition {
 
  private:
   static constexpr int32_t kFirstSampled = 16;
-  static constexpr int32_t kSampledAfterCopy = 1024;
+  static constexpr int32_t kSampledAfterDoubt = 1024;
   // A prime, so as not to fall in step with a pattern of calls.
   static constexpr int32_t kSampleInterval = 1021;
 

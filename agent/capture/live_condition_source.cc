@@ -107,7 +107,7 @@ Verdict LiveSource::FollowOther(PyObject* object, NameClass name, Steps steps, c
     return readable ? Follow(mapping, name, steps, query) : VisitHidden(object, steps, query);
   }
   if (secrets_ != nullptr && secrets_->HasObject(object, Py_TYPE(object))) {
-    NoteCopy();
+    Doubt();
     return VisitHidden(object, steps, query);
   }
   return steps.empty() ? VisitContainer(object, shape, query) : Enter(object, shape, steps, query);
@@ -194,7 +194,7 @@ Verdict LiveSource::SearchDict(PyObject* dict, Steps steps, const Query& query) 
         return any.Add(Follow(value, facts.name, steps.subspan(1), query)) && !found;
       });
   if (step.any || found || !all) return any.Result(all || found);
-  if (hidden && secrets_ != nullptr) NoteCopy();
+  if (hidden && secrets_ != nullptr) Doubt();
   return query.visit(hidden ? Datum::Unknown() : Datum::Missing());
 }
 
@@ -250,7 +250,7 @@ bool LiveSource::MayHideKey(PyObject* dict) {
     hidden = !Spend() || (PyUnicode_Check(key) && IsHiddenKey(key));
     return !hidden && --left != 0;
   });
-  if (hidden) NoteCopy();
+  if (hidden) Doubt();
   return hidden;
 }
 

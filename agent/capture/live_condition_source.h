@@ -52,15 +52,10 @@ class LiveSource final : public condition::Source {
              std::span<const LiveRoot> roots, const Policy& policy)
       : program_(program), paths_(paths), roots_(roots), policy_(policy) {}
 
-  // Hides copies of `secrets` too. If `against`, a test that rests on one counts against the
-  // condition, instead of being unknown.
-  void LookForCopies(Secrets& secrets, bool against) {
-    secrets_ = &secrets;
-    copies_count_against_ = against;
-  }
+  // Hides copies of `secrets` too, and keys that are secret. A test that meets one is in doubt.
+  void LookForCopies(Secrets& secrets) { secrets_ = &secrets; }
 
   bool read_objects() const { return read_objects_; }
-  bool met_copy() const { return met_copy_; }
 
   Verdict AnyAt(const condition::Operand& operand, condition::Visitor visit) override;
   Verdict AnyChild(const condition::Datum& parent, const StepView* step, condition::Need need,
@@ -113,7 +108,6 @@ class LiveSource final : public condition::Source {
   KeyFacts ReadKey(PyObject* key, PyObject* value, size_t position, StepView wanted,
                    Siblings& siblings) const;
   bool IsHiddenKey(PyObject* key) const;
-  void NoteCopy();
 
   const condition::Program& program_;
   const std::span<const std::vector<LiveStep>> paths_;
@@ -121,9 +115,7 @@ class LiveSource final : public condition::Source {
   const Policy& policy_;
   Secrets* secrets_ = nullptr;
   const Hold* held_ = nullptr;
-  bool copies_count_against_ = false;
   bool read_objects_ = false;
-  bool met_copy_ = false;
 };
 
 }  // namespace frametap::capture

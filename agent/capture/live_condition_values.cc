@@ -54,6 +54,10 @@ uint8_t OverridesOf(const PyTypeObject* type, ValueKind kind) {
   return overrides;
 }
 
+bool IsCopy(const Secrets* secrets, int64_t number) {
+  return secrets != nullptr && secrets->HasNumber(number);
+}
+
 Datum Describe(PyObject* object, ValueKind kind, int64_t integer, Need need) {
   Datum datum{.kind = kind, .origin = Datum::Origin::kLive, .integer = integer, .handle = object};
   datum.overrides = OverridesOf(Py_TYPE(object), kind);
@@ -72,11 +76,6 @@ struct LiveSource::Reader {
   Secrets no_secrets;
   Walker walker;
 };
-
-void LiveSource::NoteCopy() {
-  met_copy_ = true;
-  if (copies_count_against_) CountAgainst();
-}
 
 NameClass LiveSource::AfterItem(PyObject* previous, bool pair) const {
   return Reader(*this).walker.IsSecretLabel(previous, !pair) ? NameClass::kSecretUnlessNumber
@@ -128,7 +127,7 @@ Verdict LiveSource::VisitLeaf(PyObject* object, Shape shape, Steps steps, const 
 // Here and for floats, whatever may be a card number or a copy is left to the walker.
 Verdict LiveSource::VisitInt(PyObject* object, const Query& query) {
   const std::optional<int64_t> number = cpython::SmallInt(object);
-  if (!number || secrets_ != nullptr || (*number > UINT32_MAX && IsCardNumber(*number))) {
+  if (!number || IsCopy(secrets_, *number) || (*number > UINT32_MAX && IsCardNumber(*number))) {
     return VisitCaptured(object, {}, query);
   }
   return query.visit(Describe(object, ValueKind::kInt, *number, query.need));
@@ -136,7 +135,9 @@ Verdict LiveSource::VisitInt(PyObject* object, const Query& query) {
 
 Verdict LiveSource::VisitFloat(PyObject* object, const Query& query) {
   const double number = PyFloat_AS_DOUBLE(object);
-  if (number > UINT32_MAX || secrets_ != nullptr) return VisitCaptured(object, {}, query);
+  if (number > UINT32_MAX || IsCopy(secrets_, std::bit_cast<int64_t>(number))) {
+    return VisitCaptured(object, {}, query);
+  }
   Datum datum = Describe(object, ValueKind::kFloat, 0, query.need);
   datum.real = number;
   return query.visit(datum);
@@ -169,7 +170,7 @@ Verdict LiveSource::VisitText(PyObject* object, ValueKind kind, cpython::Prefix 
   if (kind == ValueKind::kBytes) FindCutSecrets(scanned, masks);
   if (masks.empty() && secrets_ != nullptr) {
     secrets_->FindCopies(scanned, masks);
-    if (!masks.empty()) NoteCopy();
+    if (!masks.empty()) Doubt();
   }
   // The work that is left must not tell a secret's length.
   Spend(masks.empty() ? shown / condition::kBytesPerStep : kMaxText / condition::kBytesPerStep / 4);
@@ -195,7 +196,7 @@ Verdict LiveSource::VisitContainer(PyObject* object, Shape shape, const Query& q
   Value value;
   if (!Spend(kStepsPerRead) || !CaptureOne(object, out, value))
     return query.visit(Datum::Unknown());
-  if (value.redaction == Redaction::kCopy) NoteCopy();
+  if (value.redaction == Redaction::kCopy) Doubt();
   if (!steps.empty()) return AnyBelow(value, {steps.front().pattern, steps.size()}, query.visit);
   Datum datum = condition::ToDatum(value);
   if (datum.kind != ValueKind::kUnknown) datum.overrides = OverridesOf(Py_TYPE(object), datum.kind);

@@ -100,15 +100,20 @@ class Source {
   // False once the evaluation has done all the work that it may.
   bool Spend(size_t steps = 1) { return (steps_left_ -= static_cast<int64_t>(steps)) >= 0; }
 
-  // Whether CountAgainst() was called since the last time.
-  bool TakeAgainst() { return std::exchange(against_, false); }
+  // From now on, a test that is unknown and in doubt gets the verdict that makes the condition
+  // falser. It is in doubt if Doubt() was called for it, or if the work has run out.
+  void CountDoubtAgainst() { doubt_counts_against_ = true; }
+  // Whether that goes for the test just judged.
+  bool TakeAgainst() {
+    return (std::exchange(doubt_, false) || steps_left_ < 0) && doubt_counts_against_;
+  }
+  bool had_doubt() const { return had_doubt_ || steps_left_ < 0; }
 
  protected:
-  // If the test being judged ends up unknown, it gets the verdict that makes the condition falser.
-  void CountAgainst() { against_ = true; }
-
   Source() = default;
   ~Source() = default;
+
+  void Doubt() { had_doubt_ = doubt_ = true; }
 
   Verdict AnyInLists(std::span<const std::string_view> lists, const PathPattern& path,
                      Visitor visit);
@@ -120,7 +125,9 @@ class Source {
                    std::span<const PatternStep> rest, Visitor visit);
 
   int64_t steps_left_ = kMaxSteps;
-  bool against_ = false;
+  bool doubt_ = false;
+  bool had_doubt_ = false;
+  bool doubt_counts_against_ = false;
 };
 
 Datum ToDatum(const Value& value);

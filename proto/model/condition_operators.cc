@@ -149,6 +149,7 @@ class Comparer {
   }
 
   bool IsHashable(const Datum& datum) {
+    if ((datum.overrides & kOverridesComparison) != 0) return false;
     if (datum.kind == ValueKind::kBytes) return datum.type != "bytearray";
     if (datum.kind != ValueKind::kTuple) {
       return datum.kind < ValueKind::kList || datum.kind > ValueKind::kDict;

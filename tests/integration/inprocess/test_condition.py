@@ -300,6 +300,18 @@ def test_a_rare_copy_gets_one_verdict_whatever_the_guess(text, expected):
         assert condition.judge(values) is expected
 
 
+def test_running_out_of_work_is_no_oracle():
+    # Looking for secret keys takes work that the first, quick look doesn't.
+    rows = [dict.fromkeys(map(str, range(200)))] * 1000
+    verdicts = set()
+    for guess in "a", "z":
+        condition = frametap.Condition(f"rows[*]['k'] or x < {guess!r}")
+        for _ in range(100):
+            condition.judge({"x": "zz", "rows": []})
+        verdicts.add(condition.judge({"x": SECRET, "password": SECRET, "rows": rows}))
+    assert verdicts == {False}
+
+
 def test_copies_that_go_on_are_soon_counted_as_unknown():
     condition = frametap.Condition("x == 'guess'")
     for _ in range(100):
