@@ -1,20 +1,21 @@
 // The memory that one Python process (the writer) shares with its uplink (the reader).
 //
-//   ┌────────┬─────────────┬───────────────┬─────────┬─────────┬───
-//   │ Header │ definitions │ snapshot ring │ chunk 0 │ chunk 1 │ ...
-//   └────────┴─────────────┴───────────────┴─────────┴─────────┴───
+//   ┌────────┬─────────┬─────────────┬──────┬─────────┬─────────┬───
+//   │ Header │ mailbox │ definitions │ ring │ chunk 0 │ chunk 1 │ ...
+//   └────────┴─────────┴─────────────┴──────┴─────────┴─────────┴───
 //
 // It is a memfd whose size is sealed. Only the pages that are touched take memory.
 //
+// Mailbox        The probes that the collector wants. It alone goes from reader to writer.
 // Definitions    An append-only log of functions. Records name a function by its place in it.
-// Snapshot ring  Messages about watched calls. Call events cannot crowd them out.
+// Ring           Messages: snapshots, errors and statuses. Call events cannot crowd them out.
 // Chunk          Event records, from one writer at a time. Chunks are read in the order opened.
 //
 //   kFree ──writer opens──▶ kOpen ──writer seals──▶ kSealed ──reader has read it all──▶ kFree
 //   kFree ──reader──▶ kTrimming ──reader has given its pages back──▶ kFree
 //
-// The writer never waits: with no room it drops and counts. It takes no address or length from
-// this memory. The reader copies bytes out before it checks them. Writer and reader come from one
+// The writer never waits: with no room it drops and counts. Each side copies what the other wrote
+// before it checks it. Writer and reader come from one
 // build, so nothing here is a stable format.
 #pragma once
 
@@ -32,6 +33,7 @@ inline constexpr size_t kChunkBytes = size_t{64} << 10;
 inline constexpr uint32_t kChunkWords = kChunkBytes / sizeof(uint64_t) - 1;
 inline constexpr uint32_t kMaxChunks = 1U << 16;
 inline constexpr size_t kDefinitionBytes = size_t{32} << 20;
+inline constexpr size_t kMailboxBytes = size_t{512} << 10;
 inline constexpr size_t kSnapshotRingBytes = size_t{4} << 20;
 
 enum class ChunkState : uint8_t { kFree, kOpen, kSealed, kTrimming };
@@ -50,8 +52,10 @@ enum class Loss : uint8_t {
   kHookBypassed,
   kSnapshotDropped,
   kRateLimit,
+  kPaused,
+  kErrorDropped,
 };
-inline constexpr size_t kLossKinds = 5;
+inline constexpr size_t kLossKinds = 7;
 
 // Set before the handover and never changed.
 struct Identity {
@@ -85,6 +89,8 @@ struct Header {
   std::atomic<uint64_t> reader_cpu_ns;  // Spent on this process. It counts against the budget.
   std::atomic<uint64_t> recording_ns;
   std::atomic<uint64_t> recording_id;  // A new value asks for a recording of recording_ns.
+  std::atomic<uint32_t> mailbox_version;  // Odd while the mailbox is being written.
+  std::atomic<uint32_t> mailbox_bytes;
   Bell writer_bell;
 
   alignas(64) std::array<std::atomic<ChunkState>, kMaxChunks> chunk_states;
@@ -95,8 +101,9 @@ struct Header {
 // All of the memory but the chunks, which follow it.
 struct alignas(4096) Layout {
   Header header;
-  std::array<std::byte, kDefinitionBytes> definitions;
-  std::array<std::byte, kSnapshotRingBytes> ring;
+  std::array<char, kMailboxBytes> mailbox;
+  std::array<char, kDefinitionBytes> definitions;
+  std::array<char, kSnapshotRingBytes> ring;
 };
 
 }  // namespace frametap::buffer

@@ -36,7 +36,7 @@ bool Reader::WriterIsGone() const {
 bool Reader::ReadDefinitions(const DefinitionVisitor& visit) {
   const uint32_t end = header().definition_bytes.load(std::memory_order_acquire);
   if (end < definitions_read_ || end > kDefinitionBytes) return false;
-  const auto* log = reinterpret_cast<const char*>(mapping_.layout().definitions.data());
+  const char* log = mapping_.layout().definitions.data();
   const std::string copy(log + definitions_read_, log + end);
   definitions_read_ = end;
   for (std::string_view rest = copy; !rest.empty();) {
@@ -98,23 +98,23 @@ bool Reader::ReadMessages(const MessageVisitor& visit) {
   const uint64_t end = header().ring_written.load(std::memory_order_acquire);
   const uint64_t count = end - ring_read_;
   if (count <= kSnapshotRingBytes) {
-    const auto* ring = reinterpret_cast<const char*>(mapping_.layout().ring.data());
+    const char* ring = mapping_.layout().ring.data();
     const size_t offset = ring_read_ % kSnapshotRingBytes;
     const size_t before_wrap = std::min<size_t>(count, kSnapshotRingBytes - offset);
     bytes_.assign(ring + offset, before_wrap).append(ring, count - before_wrap);
   }
   ring_read_ = end;
   header().ring_read.store(end, std::memory_order_release);
-  if (count > kSnapshotRingBytes) return false;
+  return count <= kSnapshotRingBytes && ForEachMessage(bytes_, visit);
+}
 
-  bool intact = true;
-  for (std::string_view rest = bytes_; !rest.empty();) {
-    const auto head = Take<MessageHead>(rest);
-    if (!head || head->body_bytes > rest.size()) return false;
-    intact &= visit(head->type, rest.substr(0, head->body_bytes));
-    rest.remove_prefix(head->body_bytes);
-  }
-  return intact;
+void Reader::PostMail(std::string_view mail) const {
+  if (mail.size() > kMailboxBytes) return;
+  ++header().mailbox_version;
+  std::ranges::copy(mail, mapping_.layout().mailbox.begin());
+  header().mailbox_bytes = mail.size();
+  ++header().mailbox_version;
+  header().writer_bell.Ring();
 }
 
 void Reader::Trim() {

@@ -1,32 +1,20 @@
 #pragma once
 
-#include <cstring>
 #include <functional>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "agent/buffer/mapping.h"
-#include "agent/buffer/records.h"
+#include "agent/buffer/messages.h"
 #include "proto/host/descriptor.h"
 
 namespace frametap::buffer {
 
-// Takes a struct off the front of `bytes`, if it is there.
-template <typename Plain>
-std::optional<Plain> Take(std::string_view& bytes) {
-  if (bytes.size() < sizeof(Plain)) return std::nullopt;
-  Plain value;
-  std::memcpy(&value, bytes.data(), sizeof value);
-  bytes.remove_prefix(sizeof value);
-  return value;
-}
-
 // The uplink's end of the shared memory. Whatever the memory holds, it stays within it, and what
-// it passes on are private copies. For one thread; header() is for any.
+// it passes on are private copies. For one thread; header() is for any, PostMail for one other.
 class Reader {
  public:
   // Null if `memory` is not a writer's.
@@ -51,6 +39,9 @@ class Reader {
 
   using MessageVisitor = std::function<bool(MessageType, std::string_view body)>;
   bool ReadMessages(const MessageVisitor& visit);
+
+  // Replaces what the mailbox holds. Does nothing if it is too large.
+  void PostMail(std::string_view mail) const;
 
   // Gives back the pages of the free chunks that only a recording needs.
   void Trim();

@@ -1,6 +1,7 @@
-// What the writer puts in each part of the shared memory (layout.h).
+// What the writer puts in the chunks and the definitions (layout.h).
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "proto/model/limits.h"
@@ -84,54 +85,21 @@ struct Edge {
   uint8_t ends_window;
   // The thread ids that follow are all there are.
   uint8_t lists_threads;
+  // The window that starts here is no sample of anything: calls are off, or paused.
+  uint8_t unprofiled;
+  std::array<uint8_t, 4> unused;
 };
 
 // ---- Definitions. Each is this, then the name, then the file.
 
 // The values of frametap.v1.FunctionKind.
-enum class FunctionKind : uint8_t { kPlain = 1, kGenerator, kCoroutine };
+enum class FunctionKind : uint32_t { kPlain = 1, kGenerator, kCoroutine };
 
 struct Definition {
   uint32_t first_line;
   uint16_t name_bytes;
   uint16_t file_bytes;
   FunctionKind kind;
-};
-
-// ---- The snapshot ring. Each message is a MessageHead, then the struct that its type names.
-
-enum class MessageType : uint8_t { kWatchEntry = 1, kWatchExit };
-
-struct MessageHead {
-  uint32_t body_bytes;
-  MessageType type;
-};
-
-struct Caller {
-  FunctionIndex function;
-  uint32_t line;
-};
-
-// Written as a watched call starts, so that it outlives a crash. Then come the callers, and the
-// locals, globals, builtins and options.
-struct WatchEntry {
-  uint64_t call;  // Unique among the calls in flight.
-  uint64_t ticks;
-  uint64_t thread_id;
-  FunctionIndex function;
-  uint32_t line;
-  uint32_t callers;
-  uint32_t locals_bytes;
-  uint32_t globals_bytes;
-  uint32_t builtins_bytes;
-};
-
-// Then comes the result.
-struct WatchExit {
-  uint64_t call;
-  uint64_t ticks;
-  uint32_t line;
-  uint32_t raised;
 };
 
 }  // namespace frametap::buffer

@@ -67,16 +67,16 @@ void Writer::SealChunk(Chunk* chunk) {
 
 void Writer::UseAllChunks(bool all) { chunk_limit_ = all ? mapping_.chunks() : usual_chunks_; }
 
-void Writer::AppendDefinitions(Bytes definitions) {
+void Writer::AppendDefinitions(std::string_view definitions) {
   const std::scoped_lock lock(mutex_);
   std::ranges::copy(definitions, mapping_.layout().definitions.begin() + definition_bytes_);
   definition_bytes_ += definitions.size();
   header().definition_bytes.store(definition_bytes_, std::memory_order_release);
 }
 
-bool Writer::SendMessage(MessageType type, std::initializer_list<Bytes> parts) {
+bool Writer::SendMessage(MessageType type, std::initializer_list<std::string_view> parts) {
   MessageHead head{.body_bytes = 0, .type = type};
-  for (const Bytes part : parts) head.body_bytes += part.size();
+  for (const std::string_view part : parts) head.body_bytes += part.size();
 
   const std::scoped_lock lock(mutex_);
   const uint64_t start = ring_written_;
@@ -86,19 +86,30 @@ bool Writer::SendMessage(MessageType type, std::initializer_list<Bytes> parts) {
     return false;
   }
   CopyToRing(BytesOf(head));
-  for (const Bytes part : parts) CopyToRing(part);
+  for (const std::string_view part : parts) CopyToRing(part);
   header().ring_written.store(end, std::memory_order_release);
   if (start / kRingBytesPerWake != end / kRingBytesPerWake) header().reader_bell.Ring();
   return true;
 }
 
-void Writer::CopyToRing(Bytes bytes) {
+void Writer::CopyToRing(std::string_view bytes) {
   auto& ring = mapping_.layout().ring;
   const size_t offset = ring_written_ % ring.size();
   const size_t before_wrap = std::min(bytes.size(), ring.size() - offset);
-  std::ranges::copy(bytes.first(before_wrap), ring.begin() + offset);
-  std::ranges::copy(bytes.subspan(before_wrap), ring.begin());
+  std::ranges::copy(bytes.substr(0, before_wrap), ring.begin() + offset);
+  std::ranges::copy(bytes.substr(before_wrap), ring.begin());
   ring_written_ += bytes.size();
+}
+
+std::optional<std::string> Writer::TakeMail() {
+  const uint32_t version = header().mailbox_version;
+  if (version == mailbox_version_ || version % 2 != 0) return std::nullopt;
+  std::string mail(mapping_.layout().mailbox.data(),
+                   std::min<size_t>(header().mailbox_bytes, kMailboxBytes));
+  std::atomic_thread_fence(std::memory_order_acquire);
+  if (header().mailbox_version != version) return std::nullopt;
+  mailbox_version_ = version;
+  return mail;
 }
 
 void Writer::Finish() {

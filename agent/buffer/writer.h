@@ -3,20 +3,15 @@
 #include <initializer_list>
 #include <memory>
 #include <mutex>
-#include <span>
+#include <optional>
+#include <string>
+#include <string_view>
 
 #include "agent/buffer/mapping.h"
-#include "agent/buffer/records.h"
+#include "agent/buffer/messages.h"
 #include "proto/host/descriptor.h"
 
 namespace frametap::buffer {
-
-using Bytes = std::span<const std::byte>;
-
-template <typename Plain>
-Bytes BytesOf(const Plain& value) {
-  return std::as_bytes(std::span(&value, 1));
-}
 
 // The service's end of the shared memory. Thread-safe; never waits for the reader.
 class Writer {
@@ -38,14 +33,21 @@ class Writer {
   bool IsCrowded() const { return 2 * Backlog() > chunk_limit_; }
 
   // The caller keeps the total within kDefinitionBytes.
-  void AppendDefinitions(Bytes definitions);
+  void AppendDefinitions(std::string_view definitions);
 
   // Joins the parts into one message. False if there is no room.
-  bool SendMessage(MessageType type, std::initializer_list<Bytes> parts);
+  bool SendMessage(MessageType type, std::initializer_list<std::string_view> parts);
 
   void Count(Loss loss) {
     header().losses[static_cast<size_t>(loss)].fetch_add(1, std::memory_order_relaxed);
   }
+
+  // These two are for one thread. The second gives nothing unless the mailbox is new and whole.
+  bool HasMail() const {
+    const uint32_t version = header().mailbox_version;
+    return version != mailbox_version_ && version % 2 == 0;
+  }
+  std::optional<std::string> TakeMail();
 
   // Tells the reader that all is written.
   void Finish();
@@ -58,7 +60,7 @@ class Writer {
     return chunks_opened_.load(std::memory_order_relaxed) -
            header().chunks_freed.load(std::memory_order_relaxed);
   }
-  void CopyToRing(Bytes bytes);
+  void CopyToRing(std::string_view bytes);
 
   Mapping mapping_;
   const uint32_t usual_chunks_;
@@ -67,6 +69,7 @@ class Writer {
   std::mutex mutex_;
   uint32_t definition_bytes_ = 0;
   uint64_t ring_written_ = 0;
+  uint32_t mailbox_version_ = 0;
 };
 
 }  // namespace frametap::buffer

@@ -17,9 +17,22 @@ class SavedError {
   PyObject* type() const { return type_; }
   PyObject* value() const { return value_; }
 
+  // Null unless the value is one.
+  PyObject* instance() const {
+    return value_ != nullptr && PyExceptionInstance_Check(value_) &&
+                   PyType_IsSubtype(Py_TYPE(value_), reinterpret_cast<PyTypeObject*>(type_)) != 0
+               ? value_
+               : nullptr;
+  }
+  PyTracebackObject* traceback() const {
+    return traceback_ != nullptr && PyTraceBack_Check(traceback_)
+               ? reinterpret_cast<PyTracebackObject*>(traceback_)
+               : nullptr;
+  }
+
   // Makes the value an instance, if that runs no application code.
   void Instantiate() {
-    if (type_ == nullptr || (value_ != nullptr && PyExceptionInstance_Check(value_))) return;
+    if (type_ == nullptr || instance() != nullptr) return;
     if (PyType_HasFeature(reinterpret_cast<PyTypeObject*>(type_), Py_TPFLAGS_HEAPTYPE)) return;
     PyErr_NormalizeException(&type_, &value_, &traceback_);
   }

@@ -23,6 +23,10 @@ inline bool IsResumable(const PyCodeObject* code) {
   return (code->co_flags & (CO_GENERATOR | CO_COROUTINE | CO_ASYNC_GENERATOR)) != 0;
 }
 
+inline bool IsCoroutine(const PyCodeObject* code) {
+  return (code->co_flags & (CO_COROUTINE | CO_ASYNC_GENERATOR | CO_ITERABLE_COROUTINE)) != 0;
+}
+
 // What an evaluator is asked to do with the frame of a generator or coroutine.
 enum class Resumption : uint8_t {
   kCreate,  // Only make the generator object. None of the body runs.

@@ -17,6 +17,7 @@ inline constexpr Events kPyStart = 1U << 0;
 inline constexpr Events kPyResume = 1U << 1;
 inline constexpr Events kPyReturn = 1U << 2;
 inline constexpr Events kPyYield = 1U << 3;
+inline constexpr Events kCall = 1U << 4;  // Also turns on kCReturn and kCRaise.
 inline constexpr Events kLine = 1U << 5;
 // 3.14 put two branch events in front of these.
 inline constexpr int kLaterEventShift = PY_VERSION_HEX >= 0x030E0000 ? 1 : 0;
@@ -24,6 +25,8 @@ inline constexpr Events kRaise = 1U << (10 + kLaterEventShift);
 inline constexpr Events kExceptionHandled = 1U << (11 + kLaterEventShift);
 inline constexpr Events kPyUnwind = 1U << (12 + kLaterEventShift);
 inline constexpr Events kPyThrow = 1U << (13 + kLaterEventShift);
+inline constexpr Events kCReturn = 1U << (15 + kLaterEventShift);
+inline constexpr Events kCRaise = 1U << (16 + kLaterEventShift);
 
 // `arguments` are the code, an offset or line, and for some events a value or an exception.
 // Returns Continue(), or Disable() for a local event.

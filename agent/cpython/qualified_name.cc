@@ -1,9 +1,7 @@
 #include "agent/cpython/qualified_name.h"
 
-#include <deque>
-#include <unordered_set>
-
 #include "agent/cpython/code_slot.h"
+#include "agent/cpython/module_search.h"
 
 namespace frametap::cpython {
 
@@ -11,16 +9,23 @@ namespace frametap::cpython {
 
 bool PrepareQualifiedNames() { return true; }
 
-PyObject* QualifiedNameOf(const Frame* frame) {
-  const PyCodeObject* code = CodeOf(frame);
+PyObject* QualifiedNameOf(const PyCodeObject* code) { return code->co_qualname; }
+
+PyObject* QualifiedNameOf(PyFunctionObject* function) {
+  const auto* code = reinterpret_cast<PyCodeObject*>(function->func_code);
   // Generated methods, such as a dataclass's, get their real name only as functions.
+  const bool renamed =
+      PyUnicode_CompareWithASCIIString(code->co_filename, "<string>") == 0 &&
+      PyUnicode_Tailmatch(function->func_qualname, code->co_name, 0, PY_SSIZE_T_MAX, 1) == 1;
+  return renamed ? function->func_qualname : code->co_qualname;
+}
+
+PyObject* QualifiedNameOf(const Frame* frame) {
   PyObject* function = FunctionOf(frame);
-  if (PyUnicode_CompareWithASCIIString(code->co_filename, "<string>") == 0 &&
-      PyFunction_Check(function)) {
-    PyObject* name = reinterpret_cast<PyFunctionObject*>(function)->func_qualname;
-    if (PyUnicode_Tailmatch(name, code->co_name, 0, PY_SSIZE_T_MAX, 1) == 1) return name;
-  }
-  return code->co_qualname;
+  const bool runs_its_code = PyFunction_Check(function) && PyFunction_GET_CODE(function) ==
+                                                              reinterpret_cast<PyObject*>(CodeOf(frame));
+  return runs_its_code ? QualifiedNameOf(reinterpret_cast<PyFunctionObject*>(function))
+                       : QualifiedNameOf(CodeOf(frame));
 }
 
 #else
@@ -28,9 +33,6 @@ PyObject* QualifiedNameOf(const Frame* frame) {
 // Code has no qualified name here, and a frame does not know its function. But the code that
 // defines a function holds its name, and so does the function, which its module leads to.
 namespace {
-
-constexpr size_t kMaxObjectsSearched = 50'000;
-constexpr int kMaxSearchDepth = 8;
 
 CodeSlot names;
 
@@ -66,56 +68,13 @@ void NameNestedCode(PyCodeObject* outer, PyObject* outer_name) {
   }
 }
 
-// Names the code of the functions that can be reached from a module's globals, nearest first.
-class ModuleSearch {
- public:
-  ModuleSearch(PyObject* globals, PyObject* first_argument) : globals_(globals) {
-    Add(globals, this);
-    if (first_argument != nullptr) Add(reinterpret_cast<PyObject*>(Py_TYPE(first_argument)), this);
-  }
-
-  void RunUntilNamed(const PyCodeObject* wanted) {
-    // Finishing a depth names the wanted function's neighbours too, which saves their searches.
-    for (int depth = 0; depth < kMaxSearchDepth && KnownName(wanted) == nullptr; ++depth) {
-      for (size_t count = queue_.size(); count > 0; --count) {
-        Expand(queue_.front());
-        queue_.pop_front();
-      }
-    }
-  }
-
- private:
-  static int Add(PyObject* object, void* self) {
-    auto& search = *static_cast<ModuleSearch*>(self);
-    if (++search.looked_at_ > kMaxObjectsSearched) return 1;
-    if (object != nullptr && PyObject_IS_GC(object) && !PyModule_Check(object) &&
-        search.seen_.insert(object).second) {
-      search.queue_.push_back(object);
-    }
-    return 0;
-  }
-
-  void Expand(PyObject* object) {
-    if (!PyFunction_Check(object)) {
-      if (object != PyEval_GetBuiltins()) Py_TYPE(object)->tp_traverse(object, Add, this);
-      return;
-    }
-    auto* function = reinterpret_cast<PyFunctionObject*>(object);
-    auto* code = reinterpret_cast<PyCodeObject*>(function->func_code);
-    // A wrapper may carry the name of what it wraps.
-    if (function->func_globals == globals_ && EndsWithName(function->func_qualname, code)) {
-      Remember(code, function->func_qualname);
-      NameNestedCode(code, KnownName(code));
-    }
-    Add(function->func_closure, this);
-    Add(function->func_dict, this);
-  }
-
-  PyObject* globals_;
-  size_t looked_at_ = 0;
-  std::unordered_set<PyObject*> seen_;
-  std::deque<PyObject*> queue_;
-};
+void NameCodeOf(PyFunctionObject* function) {
+  auto* code = reinterpret_cast<PyCodeObject*>(function->func_code);
+  // A wrapper may carry the name of what it wraps.
+  if (!EndsWithName(function->func_qualname, code)) return;
+  Remember(code, function->func_qualname);
+  NameNestedCode(code, QualifiedNameOf(code));
+}
 
 }  // namespace
 
@@ -123,15 +82,25 @@ bool PrepareQualifiedNames() {
   return names.Claim([](void* name) { Py_XDECREF(static_cast<PyObject*>(name)); });
 }
 
+PyObject* QualifiedNameOf(const PyCodeObject* code) {
+  return KnownName(code) != nullptr ? KnownName(code) : code->co_name;
+}
+
+PyObject* QualifiedNameOf(PyFunctionObject* function) {
+  NameCodeOf(function);
+  return QualifiedNameOf(reinterpret_cast<PyCodeObject*>(function->func_code));
+}
+
 PyObject* QualifiedNameOf(const Frame* frame) {
   PyCodeObject* code = CodeOf(frame);
   if ((code->co_flags & CO_OPTIMIZED) != 0 && KnownName(code) == nullptr) {
-    ModuleSearch(GlobalsOf(frame), code->co_argcount > 0 ? SlotOf(frame, 0) : nullptr)
-        .RunUntilNamed(code);
+    PyObject* self = code->co_argcount > 0 ? SlotOf(frame, 0) : nullptr;
+    // Each level is finished, which names the neighbours too and so saves their searches.
+    SearchModule(GlobalsOf(frame), self != nullptr ? reinterpret_cast<PyObject*>(Py_TYPE(self)) : nullptr,
+                 NameCodeOf, [code] { return KnownName(code) != nullptr; });
   }
-  PyObject* name = KnownName(code) != nullptr ? KnownName(code) : code->co_name;
-  NameNestedCode(code, name);
-  return name;
+  NameNestedCode(code, QualifiedNameOf(code));
+  return QualifiedNameOf(code);
 }
 
 #endif

@@ -22,27 +22,34 @@ int VariableCount(const PyCodeObject* code) {
                           PyTuple_GET_SIZE(code->co_freevars));
 }
 
+PyObject* VariableName(const PyCodeObject* code, int index) {
+  if (index < code->co_nlocals) return PyTuple_GET_ITEM(code->co_varnames, index);
+  const Py_ssize_t cell = index - code->co_nlocals;
+  const Py_ssize_t free = cell - PyTuple_GET_SIZE(code->co_cellvars);
+  return free < 0 ? PyTuple_GET_ITEM(code->co_cellvars, cell)
+                  : PyTuple_GET_ITEM(code->co_freevars, free);
+}
+
 // An argument that is also a cell has two slots, of which the first is empty.
 Variable VariableOf(const Frame* frame, int index) {
   const PyCodeObject* code = CodeOf(frame);
   PyObject* slot = SlotOf(frame, index);
-  if (index < code->co_nlocals) return {PyTuple_GET_ITEM(code->co_varnames, index), slot};
-  const Py_ssize_t cell = index - code->co_nlocals;
-  const Py_ssize_t free = cell - PyTuple_GET_SIZE(code->co_cellvars);
-  return {free < 0 ? PyTuple_GET_ITEM(code->co_cellvars, cell)
-                   : PyTuple_GET_ITEM(code->co_freevars, free),
-          Unwrap(slot)};
+  return {VariableName(code, index), index < code->co_nlocals ? slot : Unwrap(slot)};
 }
 
 #else
 
 int VariableCount(const PyCodeObject* code) { return code->co_nlocalsplus; }
 
+PyObject* VariableName(const PyCodeObject* code, int index) {
+  return PyTuple_GET_ITEM(code->co_localsplusnames, index);
+}
+
 Variable VariableOf(const Frame* frame, int index) {
   constexpr int kCell = 0x40;  // CO_FAST_CELL and CO_FAST_FREE, whose header is not for C++.
   constexpr int kFree = 0x80;
   const PyCodeObject* code = CodeOf(frame);
-  PyObject* name = PyTuple_GET_ITEM(code->co_localsplusnames, index);
+  PyObject* name = VariableName(code, index);
   PyObject* slot = SlotOf(frame, index);
   const int kind = static_cast<unsigned char>(PyBytes_AS_STRING(code->co_localspluskinds)[index]);
   if ((kind & (kCell | kFree)) == 0) return {name, slot};
@@ -57,17 +64,13 @@ Variable VariableOf(const Frame* frame, int index) {
 #endif
 
 bool HasArgument(const PyCodeObject* code, std::string_view name) {
-#if PY_VERSION_HEX < 0x030B0000
-  const auto names = SequenceItems(code->co_varnames);
-#else
-  const auto names = SequenceItems(code->co_localsplusnames);
-#endif
-  return std::ranges::any_of(names.first(code->co_argcount),
-                             [name](PyObject* argument) { return IsString(argument, name); });
+  for (int index = 0; index < code->co_argcount; ++index) {
+    if (IsString(VariableName(code, index), name)) return true;
+  }
+  return false;
 }
 
-void ForEachGlobalName(PyCodeObject* code, void (*visit)(PyObject* name, void* context),
-                       void* context) {
+void ForEachGlobalName(PyCodeObject* code, const std::function<void(PyObject* name)>& visit) {
 #if PY_VERSION_HEX < 0x030B0000
   const Ref bytecode(NewRef(code->co_code));
   constexpr int kFlagBits = 0;
@@ -84,9 +87,9 @@ void ForEachGlobalName(PyCodeObject* code, void (*visit)(PyObject* name, void* c
   for (Py_ssize_t at = 0; at + 1 < PyBytes_GET_SIZE(bytecode.get()); at += 2) {
     argument = (argument & 0xffffff) << 8 | bytes[at + 1];
     if (bytes[at] == EXTENDED_ARG) continue;
-    const Py_ssize_t index = argument >> kFlagBits;
-    if (bytes[at] == LOAD_GLOBAL && index < PyTuple_GET_SIZE(code->co_names)) {
-      visit(PyTuple_GET_ITEM(code->co_names, index), context);
+    const Py_ssize_t index = bytes[at] == LOAD_NAME ? argument : argument >> kFlagBits;
+    if ((bytes[at] == LOAD_GLOBAL || bytes[at] == LOAD_NAME) && index < PyTuple_GET_SIZE(code->co_names)) {
+      visit(PyTuple_GET_ITEM(code->co_names, index));
     }
     argument = 0;
   }

@@ -4,6 +4,7 @@
 
 #include "agent/cpython/frames.h"
 
+#include <functional>
 #include <string_view>
 
 namespace frametap::cpython {
@@ -20,12 +21,13 @@ int VariableCount(const PyCodeObject* code);
 // Whether one of the code's positional arguments has that name.
 bool HasArgument(const PyCodeObject* code, std::string_view name);
 
+PyObject* VariableName(const PyCodeObject* code, int index);
+
 // Also right for a frame that has not begun.
 Variable VariableOf(const Frame* frame, int index);
 
-// Calls `visit(name, context)` for each name that the code loads as a global or builtin. Unlike
+// Calls `visit` for each name that the code loads as a global or builtin. Unlike
 // `co_names`, that leaves out attributes. A name may come more than once.
-void ForEachGlobalName(PyCodeObject* code, void (*visit)(PyObject* name, void* context),
-                       void* context);
+void ForEachGlobalName(PyCodeObject* code, const std::function<void(PyObject* name)>& visit);
 
 }  // namespace frametap::cpython

@@ -26,10 +26,11 @@ void WriteLateEnd(Stream& stream, Tag tag, uint64_t start_ticks, bool failed) {
   stream.Write(failed ? 1 : 0);
 }
 
-[[gnu::noinline]] PyObject* CloseWithCare(PyObject* result, const Frame* frame,
+[[gnu::noinline]] PyObject* CloseWithCare(PyObject* result, Frame* frame,
                                           const Frame* top_before, uint64_t start_ticks, Tag tag) {
   if (start_ticks < monitored_until_ticks) return result;
   PyThreadState* thread = PyThreadState_Get();
+  if (result == nullptr && on_unwind != nullptr) on_unwind(thread, frame);
   Stream& stream = ThisStream();
   const bool failed = result == nullptr && IsError(PyErr_Occurred());
   const bool yielded = result != nullptr && !IsPlain(tag) && cpython::IsSuspended(frame);

@@ -3,6 +3,8 @@
 // outside OtherThreadsHeld.
 #pragma once
 
+#include "agent/cpython/frames.h"
+
 #include <cstdint>
 
 namespace frametap::hook {
@@ -14,6 +16,11 @@ inline constinit CallHook call_hook = CallHook::kNone;
 // When monitoring last stopped recording calls. It reports the end of frames that the evaluator
 // opened, so the evaluator must not do so too.
 inline constinit uint64_t monitored_until_ticks = 0;
+
+// If set, the evaluator calls it for each frame that an exception has left. It is for Pythons with
+// no monitoring, where the frame can then still be read.
+using UnwindHandler = void (*)(PyThreadState* thread, cpython::Frame* frame);
+inline constinit UnwindHandler on_unwind = nullptr;
 
 // Does nothing if one is installed. A hook writes nothing until a spell starts (recorder.h).
 void InstallCallHook();

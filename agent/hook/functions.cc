@@ -6,9 +6,11 @@
 #include <vector>
 
 #include "agent/cpython/errors.h"
+#include "agent/cpython/objects.h"
 #include "agent/cpython/qualified_name.h"
 #include "agent/hook/output.h"
 #include "proto/model/function_id.h"
+#include "proto/model/utf8.h"
 
 namespace frametap::hook {
 namespace {
@@ -27,8 +29,6 @@ struct Table {
 
 Table* table = nullptr;  // Never destroyed: daemon threads outlive static destructors.
 
-// Appends as much as fits in a definition. A surrogate, as in a file name that is not UTF-8,
-// becomes U+FFFD.
 void AppendUtf8(PyObject* text, std::string& out) {
   for (Py_ssize_t at = 0; at < PyUnicode_GET_LENGTH(text); ++at) {
     if (out.size() + 4 > kMaxFunctionTextBytes) return;
@@ -42,30 +42,17 @@ void AppendUtf8(PyObject* text, std::string& out) {
   }
 }
 
-std::string FullName(const cpython::Frame* frame) {
-  std::string name;
-  PyObject* module = PyDict_GetItem(cpython::GlobalsOf(frame), table->name_key);
-  if (module != nullptr && PyUnicode_Check(module)) AppendUtf8(module, name);
-  // What multiprocessing calls the script in a spawned child.
-  if (name == "__mp_main__") name = "__main__";
-  if (name.empty()) name = "<exec>";
-  name += '.';
-  AppendUtf8(cpython::QualifiedNameOf(frame), name);
-  return name;
-}
-
 FunctionKind KindOf(const PyCodeObject* code) {
-  if ((code->co_flags & (CO_COROUTINE | CO_ASYNC_GENERATOR | CO_ITERABLE_COROUTINE)) != 0) {
-    return FunctionKind::kCoroutine;
-  }
+  if (cpython::IsCoroutine(code)) return FunctionKind::kCoroutine;
   return cpython::IsResumable(code) ? FunctionKind::kGenerator : FunctionKind::kPlain;
 }
 
-FunctionIndex Intern(const std::string& name, const std::string& file, const PyCodeObject* code) {
-  const Definition definition{.first_line = static_cast<uint32_t>(code->co_firstlineno),
+FunctionIndex Intern(const std::string& name, const std::string& file, uint32_t first_line,
+                     FunctionKind kind) {
+  const Definition definition{.first_line = first_line,
                               .name_bytes = static_cast<uint16_t>(name.size()),
                               .file_bytes = static_cast<uint16_t>(file.size()),
-                              .kind = KindOf(code)};
+                              .kind = kind};
   const uint64_t id =
       FunctionId(name, file, definition.first_line, static_cast<uint32_t>(definition.kind));
   if (const auto known = table->indices.find(id); known != table->indices.end()) {
@@ -78,12 +65,12 @@ FunctionIndex Intern(const std::string& name, const std::string& file, const PyC
   }
   // Whatever can fail comes first, so that the log and its index stay in step.
   const std::string entry =
-      std::string(reinterpret_cast<const char*>(&definition), sizeof definition) + name + file;
+      std::string(buffer::BytesOf(definition)) + name + file;
   if (table->log.capacity() < offset + entry.size()) table->log.reserve(2 * offset + entry.size());
   const auto index = static_cast<FunctionIndex>(table->offsets.size());
   table->offsets.push_back(offset);
   table->log += entry;
-  if (output != nullptr) output->AppendDefinitions(std::as_bytes(std::span(entry)));
+  if (output != nullptr) output->AppendDefinitions(entry);
   table->indices.emplace(id, index);
   return index;
 }
@@ -103,16 +90,39 @@ Tag DefineFunction(const cpython::Frame* frame) {
   };
   const cpython::SavedError saved;
   try {
-    const std::string name = FullName(frame);
-    std::string file;
-    AppendUtf8(code->co_filename, file);
+    const std::string name = FullName(cpython::GlobalsOf(frame), cpython::QualifiedNameOf(frame));
+    const std::string file = Utf8Of(code->co_filename);
     const std::scoped_lock lock(table->mutex);
-    const Tag tag = tag_for(Intern(name, file, code));
+    const Tag tag = tag_for(Intern(name, file, code->co_firstlineno, KindOf(code)));
     tags.Set(code, tag);
     return tag;
   } catch (const std::bad_alloc&) {
     return tag_for(buffer::kOtherFunction);
   }
+}
+
+FunctionIndex DefineName(std::string_view name) {
+  if (name.size() > kMaxFunctionTextBytes || !IsUtf8(name)) return buffer::kOtherFunction;
+  const std::scoped_lock lock(table->mutex);
+  return Intern(std::string(name), "", 0, FunctionKind::kPlain);
+}
+
+std::string FullName(PyObject* globals, PyObject* qualified_name) {
+  std::string name;
+  const cpython::Ref module = cpython::DictLookup(globals, table->name_key);
+  if (module && PyUnicode_Check(module.get())) AppendUtf8(module.get(), name);
+  // What multiprocessing calls the script in a spawned child.
+  if (name == "__mp_main__") name = "__main__";
+  if (name.empty()) name = "<exec>";
+  name += '.';
+  AppendUtf8(qualified_name, name);
+  return name;
+}
+
+std::string Utf8Of(PyObject* text) {
+  std::string utf8;
+  AppendUtf8(text, utf8);
+  return utf8;
 }
 
 std::string NameOf(FunctionIndex function) {
@@ -125,7 +135,7 @@ std::string NameOf(FunctionIndex function) {
 
 void CopyDefinitionsTo(buffer::Writer& writer) {
   const std::scoped_lock lock(table->mutex);
-  writer.AppendDefinitions(std::as_bytes(std::span(table->log)));
+  writer.AppendDefinitions(table->log);
 }
 
 }  // namespace frametap::hook

@@ -34,6 +34,15 @@ inline Tag TagOf(const cpython::Frame* frame) {
   return tag != 0 ? tag : DefineFunction(frame);
 }
 
+// For what has a name but no code: a C function, or an exception's type. `name` is UTF-8.
+buffer::FunctionIndex DefineName(std::string_view name);
+
+// `package.module.Class.method`, as UTF-8.
+std::string FullName(PyObject* globals, PyObject* qualified_name);
+
+// As much as fits in a definition. A surrogate, as in a file name that is not UTF-8, becomes U+FFFD.
+std::string Utf8Of(PyObject* text);
+
 std::string NameOf(buffer::FunctionIndex function);
 
 // A new buffer needs them all again, since the tags stay.

@@ -70,7 +70,7 @@ PyObject* Start(PyObject* /*self*/, PyObject* arguments) try {
   if (!error.empty()) return PyErr_Format(PyExc_RuntimeError, "%s", error.c_str());
   // A relative home would be another folder for a child that starts elsewhere.
   return Py_BuildValue("{sssssN}", kParentOptionsVariable, Mangle(agent.options()).c_str(),
-                       runtime::kUplinkVariable, agent.tree().c_str(), kHomeVariable,
+                       kUplinkVariable, agent.tree().c_str(), kHomeVariable,
                        PyUnicode_DecodeFSDefault(HomePath().c_str()));
 } catch (const std::bad_alloc&) {
   return PyErr_NoMemory();

@@ -6,7 +6,6 @@
 #include "agent/hook/call_hooks.h"
 #include "agent/hook/evaluator_chain.h"
 #include "agent/hook/recorder.h"
-#include "agent/hook/watch.h"
 #include "agent/runtime/service_name.h"
 
 namespace frametap::runtime {
@@ -67,7 +66,7 @@ void Agent::Stop() {
 std::string Agent::Launch() {
   identity_.pid = getpid();
   identity_.start_unix_ns = buffer::ReadClockNs(CLOCK_REALTIME);
-  std::string error = hook::StartWatching(options_);
+  std::string error = probes_.Start(options_);
   if (error.empty()) error = Connect(0);
   if (error.empty()) {
     const int failure = control_.Start(*this);
@@ -91,13 +90,15 @@ std::string Agent::Connect(uint64_t replaces_agent_id) {
     hook::ReplaceOutput(writer.get());
     writer_.swap(writer);
   }
-  scheduler_.emplace(options_, identity.start_ticks, identity.agent_id);
+  probes_.ForgetCallsInFlight();
+  scheduler_.emplace(options_, identity.start_ticks, identity.agent_id, probes_.paused());
+  probes_.Step();
   return {};
 }
 
 void Agent::Halt() {
   control_.Stop();
-  hook::StopWatching();
+  probes_.Stop();
   if (writer_ != nullptr) {
     scheduler_->Finish();
     const cpython::OtherThreadsHeld held;
@@ -134,20 +135,29 @@ void Agent::LetGoOfParent() {
 
 std::string Agent::AfterForkInChild() {
   const auto lock = LockLifecycle();
-  return link_ ? Launch() : std::string();
+  if (!link_) return {};
+  probes_.ResetAfterFork();
+  return Launch();
 }
 
 bool Agent::Wait(const std::atomic<bool>& stopping) {
   buffer::Bell& bell = writer_->header().writer_bell;
   const uint32_t rings = bell.rings();
-  const auto left_ns = [this] { return scheduler_->due_ns() - buffer::ReadClockNs(CLOCK_MONOTONIC); };
+  const auto left_ns = [this] {
+    const int64_t due_ns = writer_->HasMail() ? 0 : std::min(scheduler_->due_ns(), probes_.due_ns());
+    return due_ns - buffer::ReadClockNs(CLOCK_MONOTONIC);
+  };
   if (!stopping) bell.Wait(rings, left_ns());
   return !stopping && left_ns() <= 0;
 }
 
 void Agent::Do() {
   if (link_->HasDied(writer_->header()) && Connect(identity_.agent_id).empty()) return;
-  scheduler_->Step();
+  if (const std::optional<std::string> mail = writer_->TakeMail()) {
+    if (const std::optional<probe::Order> order = probe::Order::Read(*mail)) probes_.Obey(*order);
+  }
+  scheduler_->Step(probes_.paused(), probes_.TakeErrorCost());
+  probes_.Step();
 }
 
 void Agent::Wake() { writer_->header().writer_bell.Ring(); }

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "agent/buffer/writer.h"
+#include "agent/probe/probes.h"
 #include "agent/runtime/control_thread.h"
 #include "agent/runtime/scheduler.h"
 #include "agent/runtime/uplink_link.h"
@@ -57,6 +58,7 @@ class Agent : private ControlThread::Work {
   buffer::Identity identity_{};
   std::unique_ptr<buffer::Writer> writer_;
   std::optional<Scheduler> scheduler_;
+  probe::ProbeSet probes_;
   ControlThread control_;
 };
 

@@ -48,7 +48,7 @@ CostMeter::Reading CostMeter::Read(int64_t elapsed_ns, int64_t recorded_ns) {
   const double process_ns = advance(process_cpu_ns_, ReadClockNs(CLOCK_PROCESS_CPUTIME_ID));
   const double hook_ns = words * (clock_read_ns_ + kHookNs);
   const double fixed_ns =
-      std::exchange(spells_, 0) * kSpellNs + static_cast<double>(std::exchange(control_ns_, 0));
+      std::exchange(spells_, 0) * kSpellNs + static_cast<double>(std::exchange(other_ns_, 0));
   // A process with time to spare does the same work, later. A saturated one does less.
   const double busy = std::min(process_ns / static_cast<double>(elapsed_ns + 1), 1.0);
   return {.usage = {.elapsed_ns = elapsed_ns,

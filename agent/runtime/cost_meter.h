@@ -14,7 +14,7 @@ class CostMeter {
   CostMeter();
 
   void CountSpell() { ++spells_; }
-  void CountControlTime(int64_t cpu_ns) { control_ns_ += cpu_ns; }
+  void CountOther(int64_t cpu_ns) { other_ns_ += cpu_ns; }
 
   struct Reading {
     Budget::Usage usage;
@@ -32,7 +32,7 @@ class CostMeter {
   uint64_t words_;
   uint64_t reader_cpu_ns_ = 0;
   int64_t process_cpu_ns_;
-  int64_t control_ns_ = 0;
+  int64_t other_ns_ = 0;
   int spells_ = 0;
 };
 

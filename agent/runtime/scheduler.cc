@@ -15,11 +15,10 @@ int64_t NowNs() { return buffer::ReadClockNs(CLOCK_MONOTONIC); }
 
 }  // namespace
 
-Scheduler::Scheduler(const Options& options, uint64_t start_ticks, uint64_t seed)
-    : mode_(options.calls), budget_(options.budget, seed) {
+Scheduler::Scheduler(const Options& options, uint64_t start_ticks, uint64_t seed, bool paused)
+    : mode_(options.calls), paused_(paused), budget_(options.budget, seed) {
   edge_.ticks = start_ticks;
   PlanWindow(NowNs());
-  // The moments before the first edge are a window too, which the uplink skips.
   EnterPhase(true);
 }
 
@@ -36,14 +35,18 @@ int64_t Scheduler::due_ns() const {
   return phase_start_ns_ + phases_[phase_].length_ns;
 }
 
-void Scheduler::Step() {
-  const int64_t cpu_before_ns = buffer::ReadClockNs(CLOCK_THREAD_CPUTIME_ID);
+void Scheduler::Step(bool paused, int64_t other_cost_ns) {
+  meter_.CountOther(other_cost_ns);
   const int64_t now_ns = NowNs();
+  const bool toggled = std::exchange(paused_, paused) != paused;
+  if (!toggled && now_ns < due_ns()) return;
+  if (paused || toggled) hook::CountLoss(buffer::Loss::kPaused);
+  const int64_t cpu_before_ns = buffer::ReadClockNs(CLOCK_THREAD_CPUTIME_ID);
   if (phases_[phase_].recording) recorded_ns_ += now_ns - phase_start_ns_;
   hook::CheckHooks();
 
   const bool overspent = IsOverspent();
-  const bool ends_window = overspent || IsRecordingRequested() || phase_ + 1 == phases_.size();
+  const bool ends_window = overspent || toggled || IsRecordingRequested() || phase_ + 1 == phases_.size();
   if (ends_window) {
     EndWindow(now_ns, overspent);
     PlanWindow(now_ns);
@@ -51,7 +54,7 @@ void Scheduler::Step() {
     ++phase_;
   }
   EnterPhase(ends_window);
-  meter_.CountControlTime(buffer::ReadClockNs(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns);
+  meter_.CountOther(buffer::ReadClockNs(CLOCK_THREAD_CPUTIME_ID) - cpu_before_ns);
 }
 
 void Scheduler::Finish() {
@@ -83,14 +86,15 @@ void Scheduler::PlanWindow(int64_t now_ns) {
   }
 
   const bool raw = edge_.recording_id != 0;
-  const bool budgeted = !raw && mode_ == CallMode::kAuto;
+  const bool budgeted = !raw && !paused_ && mode_ == CallMode::kAuto;
   if (raw) {
-    phases_ = {{true, std::min(kWindowNs, recording_end_ns_ - now_ns)}};
+    phases_ = {{!paused_, std::min(kWindowNs, recording_end_ns_ - now_ns)}};
   } else if (budgeted) {
     phases_ = budget_.PlanWindow();
   } else {
-    phases_ = {{mode_ == CallMode::kAll, kWindowNs}};
+    phases_ = {{!paused_ && mode_ == CallMode::kAll, kWindowNs}};
   }
+  edge_.unprofiled = paused_ || mode_ == CallMode::kOff ? 1 : 0;
   phase_ = 0;
   window_start_ns_ = now_ns;
   hook::Stream::SetAlarm(budgeted ? meter_.WordsAfterSpending(budget_.allowance_ns()) : UINT64_MAX);

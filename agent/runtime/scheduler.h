@@ -15,12 +15,14 @@ namespace frametap::runtime {
 class Scheduler {
  public:
   // Starts the first window.
-  Scheduler(const Options& options, uint64_t start_ticks, uint64_t seed);
+  Scheduler(const Options& options, uint64_t start_ticks, uint64_t seed, bool paused);
 
   // When Step next has work. Needs no GIL. The buffer's writer_bell rings if it moves closer.
   int64_t due_ns() const;
 
-  void Step();
+  // Ends the phase if it is due, or if `paused` has changed. `other_cost_ns` is what else has been
+  // spent from the budget since last time.
+  void Step(bool paused, int64_t other_cost_ns);
 
   // Ends the last window and removes the hook.
   void Finish();
@@ -34,6 +36,7 @@ class Scheduler {
   void EnterPhase(bool ends_window);
 
   const CallMode mode_;
+  bool paused_;
   Budget budget_;
   CostMeter meter_;
   buffer::Edge edge_{};  // The last one.

@@ -11,6 +11,7 @@
 #include "agent/buffer/handover.h"
 #include "proto/host/home.h"
 #include "proto/host/spawn.h"
+#include "proto/model/option_sources.h"
 
 namespace frametap::runtime {
 namespace {

@@ -9,9 +9,6 @@
 
 namespace frametap::runtime {
 
-// Shared by the processes of one tree, so that they find one uplink.
-inline constexpr const char* kUplinkVariable = "FRAMETAP_UPLINK";
-
 uint64_t RandomId();
 
 // The process's way to its uplink. It keeps no descriptor, since the application may close them all

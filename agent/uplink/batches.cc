@@ -21,7 +21,8 @@ void AddGap(v1::GapReason reason, uint64_t count, int64_t start_unix_ns, int64_t
 }
 
 bool HasData(const v1::Batch& batch) {
-  return batch.windows_size() + batch.snapshots_size() + batch.trace_blocks_size() > 0;
+  return batch.windows_size() + batch.snapshots_size() + batch.trace_blocks_size() +
+             batch.error_reports_size() > 0;
 }
 
 void DropData(v1::Batch& batch) {
@@ -33,6 +34,7 @@ void DropData(v1::Batch& batch) {
   drop(*batch.mutable_windows());
   drop(*batch.mutable_snapshots());
   drop(*batch.mutable_trace_blocks());
+  drop(*batch.mutable_error_reports());
   AddGap(v1::GAP_REASON_BATCH_DROPPED, 1, start_unix_ns, batch.made_unix_ns(), batch);
   batch.mutable_status()->set_dropped(batch.status().dropped() + 1);
 }
@@ -48,6 +50,12 @@ std::vector<SharedFunction> DefinitionsFor(const v1::Batch& batch, const Functio
   for (const v1::Snapshot& snapshot : batch.snapshots()) {
     ids.insert(snapshot.function_id());
     for (const v1::StackFrame& frame : snapshot.stack()) ids.insert(frame.function_id());
+    ids.insert(snapshot.trace().function_ids().begin(), snapshot.trace().function_ids().end());
+  }
+  for (const v1::ErrorReport& report : batch.error_reports()) {
+    for (const v1::ErrorCount& count : report.counts()) {
+      ids.insert({count.origin().function_id(), count.catch_site().function_id()});
+    }
   }
   std::vector<SharedFunction> definitions;
   for (const uint64_t id : ids) {

@@ -15,10 +15,9 @@ constexpr double kMostDisplaced = 0.75;
 }  // namespace
 
 CallReporter::CallReporter(const FunctionTable& functions, const TickScale& scale,
-                           uint64_t start_ticks, bool profiles, v1::Batch& batch)
+                           uint64_t start_ticks, v1::Batch& batch)
     : functions_(functions),
       scale_(scale),
-      profiles_(profiles),
       batch_(batch),
       folder_(functions, scale, start_ticks, [this](const buffer::Edge& edge) { OnEdge(edge); }),
       random_(start_ticks) {}
@@ -81,7 +80,7 @@ void CallReporter::EndWindow(const buffer::Edge& end) {
   overhead_ += weight * (static_cast<double>(end.cost_ns - start.cost_ns) / elapsed_ns - overhead_);
   recorded_share_ += weight * (recorded_ns / elapsed_ns - recorded_share_);
 
-  if (profiles_) {
+  if (start.unprofiled == 0) {
     v1::ProfileWindow& window = *batch_.add_windows();
     window.set_start_unix_ns(scale_.UnixNs(start.ticks));
     window.set_end_unix_ns(window.start_unix_ns() + static_cast<int64_t>(elapsed_ns));

@@ -14,9 +14,9 @@ namespace frametap::uplink {
 // It follows the edges: they say where windows end, how much was recorded, and what is wanted raw.
 class CallReporter {
  public:
-  // The references must outlive it. With `profiles` false it makes trace blocks alone.
+  // The references must outlive it.
   CallReporter(const FunctionTable& functions, const TickScale& scale, uint64_t start_ticks,
-               bool profiles, v1::Batch& batch);
+               v1::Batch& batch);
 
   // As Folder::Fold.
   bool Read(std::span<const uint64_t> words, uint64_t& thread_id);
@@ -41,7 +41,6 @@ class CallReporter {
 
   const FunctionTable& functions_;
   const TickScale& scale_;
-  const bool profiles_;
   v1::Batch& batch_;
   Folder folder_;
   std::optional<RawTrace> raw_;

@@ -5,8 +5,11 @@
 
 namespace frametap::uplink {
 
-FunctionTable::FunctionTable()
-    : functions_{std::make_shared<v1::Function>()}, ids_{kOtherFunctionId}, name_numbers_{0} {}
+FunctionTable::FunctionTable() : ids_{kOtherFunctionId}, name_numbers_{0} {
+  auto other = std::make_shared<v1::Function>();
+  other->set_name(std::string(kOtherFunctionName));
+  functions_.push_back(std::move(other));
+}
 
 void FunctionTable::Add(const buffer::Definition& definition, std::string_view name,
                         std::string_view file) {
@@ -33,6 +36,13 @@ void FunctionTable::Add(const buffer::Definition& definition, std::string_view n
   name_numbers_.push_back(numbers_by_name_.try_emplace(function->name(), index).first->second);
   indices_by_id_.emplace(function->id(), index);
   functions_.push_back(std::move(function));
+}
+
+bool FunctionTable::Describe(buffer::Place place, v1::StackFrame& frame) const {
+  if (!Has(place.function)) return false;
+  frame.set_function_id(id(place.function));
+  frame.set_line(place.line);
+  return true;
 }
 
 SharedFunction FunctionTable::FindDefinition(uint64_t id) const {

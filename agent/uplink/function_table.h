@@ -5,8 +5,9 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "agent/buffer/records.h"
+#include "agent/buffer/messages.h"
 #include "frametap/v1/function.pb.h"
+#include "frametap/v1/snapshot.pb.h"
 
 namespace frametap::uplink {
 
@@ -24,8 +25,12 @@ class FunctionTable {
   bool Has(FunctionIndex index) const { return index < functions_.size(); }
   uint64_t id(FunctionIndex index) const { return ids_[index]; }
   v1::FunctionKind kind(FunctionIndex index) const { return functions_[index]->kind(); }
+  const std::string& name(FunctionIndex index) const { return functions_[index]->name(); }
   // The same for functions of one name.
   uint32_t name_number(FunctionIndex index) const { return name_numbers_[index]; }
+
+  // False if there is no such function.
+  bool Describe(buffer::Place place, v1::StackFrame& frame) const;
 
   // Null for "(other)", which needs no definition.
   SharedFunction FindDefinition(uint64_t id) const;

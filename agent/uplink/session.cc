@@ -5,6 +5,8 @@
 
 #include "agent/buffer/clock.h"
 #include "agent/uplink/batches.h"
+#include "agent/uplink/probe_messages.h"
+#include "proto/model/option_table.h"
 
 namespace frametap::uplink {
 namespace {
@@ -21,7 +23,8 @@ constexpr int kMostBlocksInBatch = 4;
 // By buffer::Loss.
 constexpr std::array<v1::GapReason, buffer::kLossKinds> kGapReasons = {
     v1::GAP_REASON_BUFFER_FULL, v1::GAP_REASON_STACK_GUARD, v1::GAP_REASON_HOOK_BYPASSED,
-    v1::GAP_REASON_SNAPSHOT_DROPPED, v1::GAP_REASON_RATE_LIMIT};
+    v1::GAP_REASON_SNAPSHOT_DROPPED, v1::GAP_REASON_RATE_LIMIT, v1::GAP_REASON_PAUSED,
+    v1::GAP_REASON_ERROR_DROPPED};
 
 int64_t NowNs() { return buffer::ReadClockNs(CLOCK_MONOTONIC); }
 
@@ -36,8 +39,7 @@ void Describe(const buffer::Identity& identity, const Options& options, v1::Proc
   process.set_pid(identity.pid);
   process.set_python(identity.python.data());
   process.set_start_unix_ns(identity.start_unix_ns);
-  constexpr std::array kModes = {"auto", "all", "off"};
-  process.set_calls(kModes[static_cast<size_t>(options.calls)]);
+  process.set_calls(std::string(ModeName(options.calls)));
 }
 
 }  // namespace
@@ -46,9 +48,9 @@ Session::Session(std::unique_ptr<buffer::Reader> reader, const Options& options,
     : reader_(std::move(reader)),
       backlog_(backlog),
       scale_(TickScale::Measure()),
-      calls_(functions_, scale_, reader_->identity().start_ticks, options.calls != CallMode::kOff,
-             batch_),
-      snapshots_(functions_, scale_, batch_),
+      calls_(functions_, scale_, reader_->identity().start_ticks, batch_),
+      snapshots_(functions_, batch_),
+      errors_(functions_),
       drained_unix_ns_(scale_.UnixNs(reader_->identity().start_ticks)),
       window_ns_(NowNs()) {
   Describe(reader_->identity(), options, *batch_.mutable_process());
@@ -73,7 +75,7 @@ void Session::Run() {
     } else if (NowNs() - window_ns_ > kOverdueNs && batch_.windows().empty()) {
       calls_.EndOverdueWindow();
     }
-    if (gone || HasData(batch_) || !batch_.finished_recordings().empty() ||
+    if (gone || urgent_ || HasData(batch_) || !batch_.finished_recordings().empty() ||
         NowNs() - sent_ns_ > kHeartbeatNs) {
       Send(gone);
     }
@@ -99,12 +101,27 @@ void Session::Drain() {
     return folded;
   });
   intact &= reader_->ReadMessages([this](buffer::MessageType type, std::string_view body) {
-    return ReadDefinitions() && snapshots_.Read(type, body);
+    return ReadDefinitions() && ReadMessage(type, body);
   });
   if (!intact) NoteGap(v1::GAP_REASON_CORRUPT_BUFFER, 1);
   CollectLosses();
   drained_unix_ns_ = scale_.measured_unix_ns();
   if (!calls_.IsRecordingRaw()) reader_->Trim();
+}
+
+bool Session::ReadMessage(buffer::MessageType type, std::string_view body) {
+  switch (type) {
+    case buffer::MessageType::kSnapshotPart:
+      return snapshots_.Read(body);
+    case buffer::MessageType::kProbeReport:
+      return ReadProbeReport(body, *batch_.mutable_status(), urgent_);
+    case buffer::MessageType::kErrorStep:
+      return errors_.ReadStep(body, scale_.measured_unix_ns());
+    case buffer::MessageType::kErrorSight:
+      return errors_.ReadSight(body);
+    default:
+      return false;
+  }
 }
 
 void Session::CollectLosses() {
@@ -117,13 +134,15 @@ void Session::CollectLosses() {
 
 void Session::NoteGap(v1::GapReason reason, uint64_t count) {
   AddGap(reason, count, drained_unix_ns_, buffer::ReadClockNs(CLOCK_REALTIME), batch_);
-  if (reason != v1::GAP_REASON_RATE_LIMIT) {
+  if (reason != v1::GAP_REASON_RATE_LIMIT && reason != v1::GAP_REASON_PAUSED) {
     batch_.mutable_status()->set_dropped(batch_.status().dropped() + count);
   }
 }
 
 void Session::Send(bool ended) {
   sent_ns_ = NowNs();
+  urgent_ = false;
+  errors_.Report(drained_unix_ns_, ended, batch_);
   if (!batch_.windows().empty()) window_ns_ = sent_ns_;
   batch_.set_made_unix_ns(buffer::ReadClockNs(CLOCK_REALTIME));
   batch_.mutable_status()->set_ended(ended);
@@ -141,11 +160,13 @@ void Session::Send(bool ended) {
   batch_.clear_windows();
   batch_.clear_snapshots();
   batch_.clear_trace_blocks();
+  batch_.clear_error_reports();
   batch_.clear_gaps();
   batch_.clear_finished_recordings();
 }
 
 void Session::Obey(const v1::Command& command) {
+  if (command.has_set_probes()) reader_->PostMail(MailOf(command.set_probes()));
   buffer::Header& header = reader_->header();
   const v1::StartRecording& recording = command.start_recording();
   if (!command.has_start_recording() || header.recording_id == recording.recording_id()) return;

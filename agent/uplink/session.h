@@ -6,6 +6,7 @@
 #include "agent/buffer/reader.h"
 #include "agent/uplink/backlog.h"
 #include "agent/uplink/call_reporter.h"
+#include "agent/uplink/error_counter.h"
 #include "agent/uplink/function_table.h"
 #include "agent/uplink/snapshot_joiner.h"
 #include "agent/uplink/tick_scale.h"
@@ -29,6 +30,7 @@ class Session {
  private:
   void Drain();
   bool ReadDefinitions();
+  bool ReadMessage(buffer::MessageType type, std::string_view body);
   void CollectLosses();
   void NoteGap(v1::GapReason reason, uint64_t count);
   void Send(bool ended);
@@ -40,6 +42,8 @@ class Session {
   v1::Batch batch_;  // The next one.
   CallReporter calls_;
   SnapshotJoiner snapshots_;
+  ErrorCounter errors_;
+  bool urgent_ = false;
   std::array<uint64_t, buffer::kLossKinds> losses_{};
   // Anything found now happened after this.
   int64_t drained_unix_ns_;

@@ -1,89 +1,144 @@
 #include "agent/uplink/snapshot_joiner.h"
 
-#include "agent/buffer/reader.h"
 #include "proto/model/utf8.h"
 #include "proto/model/values.h"
 
 namespace frametap::uplink {
 namespace {
 
-// Generators that are never finished would otherwise add up without end.
-constexpr size_t kMostBytesInFlight = size_t{32} << 20;
+using buffer::MessageType;
+using buffer::Take;
 
-bool TakeValues(std::string_view& body, size_t size, std::string& values) {
-  if (size > body.size() || (size > 0 && !Validate(body.substr(0, size)))) return false;
-  values = body.substr(0, size);
-  body.remove_prefix(size);
-  return true;
+// The agent has fewer, but the last part of one can be lost.
+constexpr size_t kMostInFlight = 8192;
+
+bool SetValues(std::string_view encoded, std::string* field) {
+  field->assign(encoded);
+  return encoded.empty() || Validate(encoded);
+}
+
+bool SetText(std::string_view text, std::string* field) {
+  field->assign(text);
+  return IsUtf8(text);
+}
+
+bool ReadStart(std::string_view body, const FunctionTable& functions, v1::Snapshot& snapshot) {
+  const auto start = Take<buffer::SnapshotStart>(body);
+  if (!start || !functions.Has(start->place.function) || !functions.Has(start->error_type) ||
+      start->trigger > buffer::Trigger::kError) {
+    return false;
+  }
+  snapshot.set_probe_id(start->probe_id);
+  snapshot.set_start_unix_ns(start->unix_ns);
+  snapshot.set_thread_id(start->thread_id);
+  snapshot.set_function_id(functions.id(start->place.function));
+  snapshot.set_line(start->place.line);
+  snapshot.set_trigger(static_cast<v1::Trigger>(start->trigger));
+  if (start->trigger == buffer::Trigger::kCall) snapshot.set_outcome(v1::OUTCOME_UNFINISHED);
+  if (start->trigger == buffer::Trigger::kError) snapshot.set_error_type(functions.name(start->error_type));
+  return SetText(body, snapshot.mutable_options());
+}
+
+bool ReadCaller(std::string_view body, const FunctionTable& functions, v1::Snapshot& snapshot) {
+  const auto place = Take<buffer::Place>(body);
+  if (!place || std::cmp_equal(snapshot.stack_size(), kMaxSnapshotStackFrames)) return false;
+  v1::StackFrame& frame = *snapshot.add_stack();
+  return functions.Describe(*place, frame) && (body.empty() || SetValues(body, frame.mutable_locals()));
+}
+
+bool ReadLineStep(std::string_view body, v1::Snapshot& snapshot) {
+  const auto step = Take<buffer::LineStep>(body);
+  if (!step || std::cmp_equal(snapshot.lines_size(), kMaxLineSteps)) return false;
+  v1::LineStep& line = *snapshot.add_lines();
+  line.set_line(step->line);
+  line.set_offset_ns(step->offset_ns);
+  return SetValues(body, line.mutable_changed());
+}
+
+bool ReadEnd(std::string_view body, v1::Snapshot& snapshot) {
+  const auto end = Take<buffer::SnapshotEnd>(body);
+  if (!end) return false;
+  snapshot.set_duration_ns(end->duration_ns);
+  snapshot.set_lines_omitted(end->lines_omitted);
+  snapshot.set_line(end->line);
+  snapshot.set_outcome(end->raised != 0 ? v1::OUTCOME_RAISED : v1::OUTCOME_RETURNED);
+  return SetValues(body, snapshot.mutable_result());
+}
+
+bool ReadTrace(std::string_view body, const FunctionTable& functions, v1::CallTrace& trace) {
+  const auto head = Take<buffer::TraceHead>(body);
+  if (!head) return false;
+  trace.set_calls_omitted(head->calls_omitted);
+  trace.set_cut_short(head->cut_short != 0);
+  while (const auto node = Take<buffer::TraceNode>(body)) {
+    if (!functions.Has(node->function) || std::cmp_greater(node->parent, trace.parents_size())) return false;
+    trace.add_parents(node->parent);
+    trace.add_function_ids(functions.id(node->function));
+    trace.add_calls(node->calls);
+    trace.add_errors(node->errors);
+    trace.add_running_ns(node->running_ns);
+    trace.add_awaited_ns(node->awaited_ns);
+  }
+  return body.empty();
+}
+
+bool ReadSection(MessageType section, std::string_view body, const FunctionTable& functions,
+                 v1::Snapshot& snapshot) {
+  switch (section) {
+    case MessageType::kStart:
+      return ReadStart(body, functions, snapshot);
+    case MessageType::kCaller:
+      return ReadCaller(body, functions, snapshot);
+    case MessageType::kLocals:
+      return SetValues(body, snapshot.mutable_locals());
+    case MessageType::kGlobals:
+      return SetValues(body, snapshot.mutable_globals());
+    case MessageType::kBuiltins:
+      return SetValues(body, snapshot.mutable_builtins());
+    case MessageType::kRequest:
+      return SetValues(body, snapshot.mutable_request());
+    case MessageType::kLineStep:
+      return ReadLineStep(body, snapshot);
+    case MessageType::kUnbound:
+      return !snapshot.lines().empty() && SetText(body, snapshot.mutable_lines()->rbegin()->add_unbound());
+    case MessageType::kEnd:
+      return ReadEnd(body, snapshot);
+    case MessageType::kExitLocals:
+      return SetValues(body, snapshot.mutable_exit_locals());
+    case MessageType::kTrace:
+      return ReadTrace(body, functions, *snapshot.mutable_trace());
+    default:
+      return false;
+  }
 }
 
 }  // namespace
 
-bool SnapshotJoiner::Read(buffer::MessageType type, std::string_view body) {
-  switch (type) {
-    case buffer::MessageType::kWatchEntry:
-      return ReadEntry(body);
-    case buffer::MessageType::kWatchExit:
-      return ReadExit(body);
-  }
-  return false;
-}
-
-bool SnapshotJoiner::ReadEntry(std::string_view body) {
-  const auto entry = buffer::Take<buffer::WatchEntry>(body);
-  if (!entry || !functions_.Has(entry->function) || entry->callers > kMaxSnapshotStackFrames) {
-    return false;
-  }
+bool SnapshotJoiner::Read(std::string_view body) {
+  const auto part = Take<buffer::SnapshotPart>(body);
+  if (!part) return false;
   v1::Snapshot snapshot;
-  for (uint32_t count = 0; count < entry->callers; ++count) {
-    const auto caller = buffer::Take<buffer::Caller>(body);
-    if (!caller || !functions_.Has(caller->function)) return false;
-    v1::StackFrame& frame = *snapshot.add_stack();
-    frame.set_function_id(functions_.id(caller->function));
-    frame.set_line(caller->line);
-  }
-  if (!TakeValues(body, entry->locals_bytes, *snapshot.mutable_locals()) ||
-      !TakeValues(body, entry->globals_bytes, *snapshot.mutable_globals()) ||
-      !TakeValues(body, entry->builtins_bytes, *snapshot.mutable_builtins()) || !IsUtf8(body)) {
+  if (auto earlier = in_flight_.extract(part->key)) snapshot = std::move(earlier.mapped());
+  if (!buffer::ForEachMessage(body, [&](MessageType section, std::string_view content) {
+        return ReadSection(section, content, functions_, snapshot);
+      })) {
     return false;
   }
-  snapshot.set_options(std::string(body));
-  snapshot.set_function_id(functions_.id(entry->function));
-  snapshot.set_line(entry->line);
-  snapshot.set_start_unix_ns(scale_.UnixNs(entry->ticks));
-  snapshot.set_thread_id(entry->thread_id);
-  snapshot.set_outcome(v1::OUTCOME_UNFINISHED);
-
-  if (in_flight_bytes_ > kMostBytesInFlight) Finish();
-  // The key is in use again, so the end of the call that had it was not seen.
-  if (auto earlier = in_flight_.extract(entry->call)) {
-    in_flight_bytes_ -= earlier.mapped().snapshot.ByteSizeLong();
-    *batch_.add_snapshots() = std::move(earlier.mapped().snapshot);
+  // With no function, its start has already been reported as unfinished.
+  if (part->fate == buffer::Fate::kDiscard || snapshot.function_id() == 0) return true;
+  if (part->fate == buffer::Fate::kComplete) {
+    *batch_.add_snapshots() = std::move(snapshot);
+  } else {
+    if (in_flight_.size() == kMostInFlight) Finish();
+    in_flight_.emplace(part->key, std::move(snapshot));
   }
-  in_flight_bytes_ += snapshot.ByteSizeLong();
-  in_flight_.emplace(entry->call, InFlight{entry->ticks, std::move(snapshot)});
-  return true;
-}
-
-bool SnapshotJoiner::ReadExit(std::string_view body) {
-  const auto exit = buffer::Take<buffer::WatchExit>(body);
-  std::string result;
-  if (!exit || !TakeValues(body, body.size(), result)) return false;
-  auto call = in_flight_.extract(exit->call);
-  if (!call) return true;  // Already reported as unfinished, or begun before a fork.
-  v1::Snapshot& snapshot = *batch_.add_snapshots() = std::move(call.mapped().snapshot);
-  in_flight_bytes_ -= snapshot.ByteSizeLong();
-  snapshot.set_duration_ns(scale_.Ns(exit->ticks - std::min(call.mapped().start_ticks, exit->ticks)));
-  snapshot.set_line(exit->line);
-  snapshot.set_outcome(exit->raised != 0 ? v1::OUTCOME_RAISED : v1::OUTCOME_RETURNED);
-  snapshot.set_result(std::move(result));
   return true;
 }
 
 void SnapshotJoiner::Finish() {
-  for (auto& [key, call] : in_flight_) *batch_.add_snapshots() = std::move(call.snapshot);
-  in_flight_.clear();
-  in_flight_bytes_ = 0;
+  for (auto& [key, snapshot] : std::exchange(in_flight_, {})) {
+    *batch_.add_snapshots() = std::move(snapshot);
+  }
 }
 
 }  // namespace frametap::uplink

@@ -25,7 +25,7 @@ constexpr int64_t kMaxBytes = 64 << 10;
 
 // Ours, but not options.
 constexpr std::array<std::string_view, 4> kOtherVariables = {kParentOptionsVariable, kFileVariable,
-                                                             "FRAMETAP_HOME", "FRAMETAP_UPLINK"};
+                                                             "FRAMETAP_HOME", kUplinkVariable};
 
 // Kubernetes sets NAME_SERVICE_HOST, NAME_PORT, NAME_PORT_80_TCP and more for each Service, which
 // may well be named frametap or frametap-collector.

@@ -13,6 +13,8 @@ namespace frametap {
 
 // Holds the mangled options that a process passes to its children.
 inline constexpr const char* kParentOptionsVariable = "FRAMETAP_OPTIONS";
+// Any text that the processes of one tree share, so that they find one uplink.
+inline constexpr const char* kUplinkVariable = "FRAMETAP_UPLINK";
 // Names a file to read in place of ./frametap.toml.
 inline constexpr const char* kFileVariable = "FRAMETAP_CONFIG";
 

@@ -45,7 +45,7 @@ class Floor {
 class Process {
  public:
   Process(const FunctionTable& functions, uint64_t recording_id)
-      : reporter_(functions, scale_, 1, true, batch_), recording_id_(recording_id) {
+      : reporter_(functions, scale_, 1, batch_), recording_id_(recording_id) {
     WriteEdge(1);
   }
 

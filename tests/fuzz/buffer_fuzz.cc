@@ -12,8 +12,6 @@ namespace {
 using frametap::buffer::Definition;
 using frametap::buffer::FunctionKind;
 
-frametap::buffer::Bytes BytesIn(const std::string& text) { return std::as_bytes(std::span(text)); }
-
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
@@ -25,16 +23,16 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   // Some that are sound, so that records get past the check of their function.
   for (const auto kind : {FunctionKind::kPlain, FunctionKind::kGenerator, FunctionKind::kCoroutine}) {
     writer->AppendDefinitions(buffer::BytesOf(Definition{.name_bytes = 1, .kind = kind}));
-    writer->AppendDefinitions(BytesIn("f"));
+    writer->AppendDefinitions("f");
   }
   while (input.remaining_bytes() > 0) {
     const auto action = input.ConsumeIntegralInRange(0, 9);
     const std::string bytes = input.ConsumeRandomLengthString(2000);
     if (action == 0) {
-      writer->AppendDefinitions(BytesIn(bytes));
-    } else if (action <= 2) {
-      writer->SendMessage(static_cast<buffer::MessageType>(action), {BytesIn(bytes)});
-    } else if (action == 3) {
+      writer->AppendDefinitions(bytes);
+    } else if (action <= 4) {
+      writer->SendMessage(static_cast<buffer::MessageType>(action), {bytes});
+    } else if (action == 5) {
       constexpr size_t kCountersEnd = offsetof(buffer::Header, chunk_states) + 4;
       const auto offset = input.ConsumeIntegralInRange(sizeof(uint64_t), kCountersEnd - 1);
       std::memcpy(reinterpret_cast<char*>(&writer->header()) + offset, bytes.data(),

@@ -5,6 +5,7 @@ from pathlib import Path
 
 PLAIN = ("proto/model", "proto/host")
 PROTO = (*PLAIN, "proto/wire", "frametap/v1")
+HOOKS = (*PLAIN, "agent/buffer", "agent/cpython", "agent/capture", "agent/hook")
 LOGIC = ("server/ingest", "server/query", "server/control")
 
 # What each folder may include besides itself. The longest matching name counts.
@@ -16,15 +17,9 @@ ALLOWED: dict[str, tuple[str, ...]] = {
     "agent/cpython": PLAIN,
     "agent/capture": (*PLAIN, "agent/buffer", "agent/cpython"),
     "agent/hook": (*PLAIN, "agent/buffer", "agent/cpython", "agent/capture"),
-    "agent/runtime": (*PLAIN, "agent/buffer", "agent/cpython", "agent/capture", "agent/hook"),
-    "agent/python": (
-        *PLAIN,
-        "agent/buffer",
-        "agent/cpython",
-        "agent/capture",
-        "agent/hook",
-        "agent/runtime",
-    ),
+    "agent/probe": HOOKS,
+    "agent/runtime": (*HOOKS, "agent/probe"),
+    "agent/python": (*HOOKS, "agent/probe", "agent/runtime"),
     "agent/uplink": (*PROTO, "agent/buffer"),
     "server/store": PROTO,
     **dict.fromkeys(LOGIC, (*PROTO, "server/store", *LOGIC)),

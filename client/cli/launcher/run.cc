@@ -4,6 +4,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
 #include <string>
 #include <vector>
 
@@ -44,6 +45,9 @@ Problem ExportAgent(const Settings& given) {
   for (const auto& [name, value] : ChildVariables(given, loaded, *package)) {
     value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str());
   }
+  // Here, and not by the first Python, so that those of a shell script share an uplink too.
+  const std::string tree = std::to_string(getpid()) + "-" + std::to_string(std::time(nullptr));
+  setenv(kUplinkVariable, tree.c_str(), 0);
   return std::nullopt;
 }
 

@@ -56,7 +56,7 @@ TEST_F(BufferTest, OpenChunksAreReadAsTheyGrowInTheOrderOpened) {
 TEST_F(BufferTest, AFullPoolRefusesButMessagesStillPass) {
   for (int count = 0; count < 4; ++count) writer->SealChunk(writer->OpenChunk());
   EXPECT_EQ(writer->OpenChunk(), nullptr);
-  EXPECT_TRUE(writer->SendMessage(MessageType::kWatchExit, {BytesOf(1)}));
+  EXPECT_TRUE(writer->SendMessage(MessageType::kErrorStep, {BytesOf(1)}));
   writer->UseAllChunks(true);
   EXPECT_NE(writer->OpenChunk(), nullptr);
 }
@@ -93,7 +93,7 @@ TEST_F(BufferTest, MessagesWrapAroundTheRingAndAreRefusedWhenItIsFull) {
   for (int round = 0; round < 3; ++round) {
     while (true) {
       const std::string text = text_of(sent);
-      if (!writer->SendMessage(MessageType::kWatchEntry, {std::as_bytes(std::span(text))})) break;
+      if (!writer->SendMessage(MessageType::kSnapshotPart, {text})) break;
       ++sent;
     }
     EXPECT_TRUE(reader->ReadMessages(

@@ -127,7 +127,7 @@ class CallReporterTest : public testing::Test {
   v1::Batch batch;
   uint64_t now = (uint64_t{1} << 42) - 1000;  // The bits that a record keeps are about to wrap.
   uint64_t thread = 1;
-  CallReporter reporter{functions, scale, now, true, batch};
+  CallReporter reporter{functions, scale, now, batch};
 };
 
 TEST_F(CallReporterTest, RandomCallsAgreeWithAPlainCount) {

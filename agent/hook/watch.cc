@@ -1,2 +1,0 @@
-#include "agent/hook/watch.h"
-namespace frametap::hook { std::string StartWatching(const Options&) {return {};} void StopWatching() {} }
