@@ -25,10 +25,13 @@ Ref Decode(std::string_view text) {
   return Ref(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
 }
 
+// A string that is not UTF-8 stays as it is: Django puts the decoded path back into the environ.
 Ref DecodeOctets(Ref text) {
   if (!IsStr(text) || cpython::AsciiText(text.get())) return text;
   const std::string_view octets = Octets(text.get());
-  return octets.empty() ? std::move(text) : Decode(octets);
+  Ref decoded = octets.empty() ? nullptr : Decode(octets);
+  const bool valid = decoded && PyUnicode_FindChar(decoded.get(), 0xFFFD, 0, PY_SSIZE_T_MAX, 1) < 0;
+  return valid ? std::move(decoded) : std::move(text);
 }
 
 // Either may be unknown; without `rest` the result is too.

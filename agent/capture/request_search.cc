@@ -74,7 +74,7 @@ class Search {
     // An evaluation hook gets its frame before the interpreter links it in.
     const Frame* const linked = cpython::TopFrame(PyThreadState_Get());
     const Frame* frame = linked;
-    for (int i = 0; i < kMaxSteps && frame != nullptr && frame != top; ++i) {
+    for (int i = 0; i < kMaxSteps && top != nullptr && frame != nullptr && frame != top; ++i) {
       frame = cpython::Previous(frame);
     }
     top == frame&& top != nullptr ? FromStack(top, cpython::Previous(top)) : FromStack(top, linked);
@@ -109,7 +109,8 @@ class Search {
       }
       if (FoundRequest request = RequestIn(frame, *landmark)) return Offer(std::move(request));
       if (landmark->role == kLoop) break;
-      if (landmark->role == kJob) return FromJob(SubjectOf(frame, *landmark));
+      if (landmark->role != kJob) continue;
+      if (const Ref future = SubjectOf(frame, *landmark)) return FromJob(future);
     }
     const Ref task = root != nullptr ? cpython::TaskRunning(root) : nullptr;
     if (!task) return;
@@ -120,7 +121,6 @@ class Search {
 
   // Its waiters are on other threads.
   void FromJob(const Ref& future) {
-    if (!future) return;
     if (!held_) held_.emplace();
     const Frame* const outer = std::exchange(under_loop_, nullptr);
     FromFuture(future);
@@ -135,7 +135,7 @@ class Search {
       if (first != nullptr) FromCallback(first);
       for (PyObject* pair : rest) {
         if (!Step()) break;
-        FromCallback(PyTuple_GET_ITEM(pair, 0));
+        if (PyTuple_Check(pair) && Py_SIZE(pair) == 2) FromCallback(PyTuple_GET_ITEM(pair, 0));
       }
     } else {
       FromThreadFuture(future);

@@ -47,8 +47,8 @@ Ref AsyncioName(std::string_view name) {
   };
   static std::atomic<PyObject*> module = nullptr;  // Kept for good.
   if (module == nullptr) {
-    static PyObject* const key = PyUnicode_InternFromString("_asyncio");
-    Ref found = key != nullptr ? DictLookup(PyImport_GetModuleDict(), key) : nullptr;
+    PyObject* modules = PySys_GetObject("modules");
+    Ref found = modules != nullptr && PyDict_Check(modules) ? find(modules, "_asyncio") : nullptr;
     if (!found || !PyModule_Check(found.get())) return nullptr;
     module = found.release();
   }

@@ -2,8 +2,12 @@
 
 import asyncio
 import concurrent.futures
+import io
 import sys
 import threading
+import wsgiref.handlers
+import wsgiref.util
+from types import SimpleNamespace
 
 import anyio
 import pytest
@@ -100,6 +104,16 @@ def test_fields_are_redacted_and_limited():
     assert entry.length == 10**6 + 1
     with frametap.Config(redact_names=["request_id"]):
         assert "r-12345" not in repr(wsgi(HTTP_X_REQUEST_ID="r-12345"))
+
+
+@pytest.mark.parametrize("template", ["/r/<token>/confirm", "/r/{token:path}", "/r/<str:token>"])
+def test_a_route_says_which_part_of_the_path_is_secret(template):
+    def fields(route):
+        flask = SimpleNamespace(url_rule=SimpleNamespace(rule=route), view_args={"token": "k3j9x"})
+        return wsgi(target="/r/k3j9x/confirm", **{"werkzeug.request": flask})
+
+    assert fields(template) == {"method": "GET", "route": template, "path": "/r/<redacted>/confirm"}
+    assert "4111" not in fields(f"/4111111111111111{template}")["route"]
 
 
 def test_no_application_code_runs():
@@ -321,3 +335,14 @@ def test_a_job_that_outlives_its_request_has_none():
         job = wsgi(lambda: pool.submit(lambda: (go.wait(), path(), done.set())[1]))
         wsgi(lambda: (go.set(), done.wait()), "/b")
     assert job.result() is None
+
+
+def test_a_response_streamed_by_wsgiref():
+    def application(environ, start_response):
+        start_response("200 OK", [])
+        return (path().encode() for _ in range(1))
+
+    out, environ = io.BytesIO(), {"PATH_INFO": "/a"}
+    wsgiref.util.setup_testing_defaults(environ)
+    wsgiref.handlers.SimpleHandler(io.BytesIO(), out, sys.stderr, environ).run(application)
+    assert out.getvalue().endswith(b"\r\n\r\n/a")
