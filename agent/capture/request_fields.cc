@@ -22,7 +22,8 @@ std::string_view Octets(PyObject* object) {
 
 // Python has this error handler built in, so no exception object is made and no collection starts.
 Ref Decode(std::string_view text) {
-  return Ref(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+  const char* const start = text.data();
+  return Ref(PyUnicode_DecodeUTF8(start, std::ssize(text), "replace"));
 }
 
 // A string that is not UTF-8 stays as it is: Django puts the decoded path back into the environ.

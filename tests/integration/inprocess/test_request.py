@@ -186,7 +186,8 @@ async def by_async_generator():
     async def rows():
         yield await asyncio.create_task(later())
 
-    return [row async for row in rows()][0]
+    [found] = [row async for row in rows()]
+    return found
 
 
 async def by_thread(run):

@@ -31,7 +31,10 @@ def stream(request, id):
 
 
 def sync_middleware(get_response):
-    return lambda request: get_response(request)
+    def middleware(request):
+        return get_response(request)
+
+    return middleware
 
 
 urlpatterns = [
