@@ -103,14 +103,16 @@ Extent ValueAt(const TextScan& scan, size_t at, const Name& name, char separator
 }
 
 size_t HideValue(TextScan& scan, size_t at, const Name& name, NameClass secrecy, char separator) {
-  const char first = scan.At(scan.Skip(at, IsBlank));
+  const size_t start = scan.Skip(at, IsBlank);
+  const char first = scan.At(start);
   if (secrecy == NameClass::kSecretIfText && IsOneOf(first, "{[")) return 0;
+  const bool count = secrecy == NameClass::kSecretUnlessNumber && ascii::IsDigit(first) &&
+                     !IsWordByte(scan.At(scan.Skip(start, ascii::IsDigit, 12)));
+  if (count) return 0;
   const Extent value = ValueAt(scan, at, name, separator);
   if (value.begin >= value.end) return 0;
   const std::string_view text = scan.text.substr(value.begin, value.end - value.begin);
-  const bool count = secrecy == NameClass::kSecretUnlessNumber && ascii::IsDigit(first) &&
-                     !IsWordByte(scan.At(scan.Skip(value.begin, ascii::IsDigit, 12)));
-  if (!value.quoted && (count || IsNothing(text))) return 0;
+  if (!value.quoted && IsNothing(text)) return 0;
   return scan.Hide(value.begin, value.end, Redaction::kName);
 }
 
