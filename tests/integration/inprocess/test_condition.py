@@ -118,7 +118,8 @@ def test_a_live_class_tells_what_it_overrides_and_a_stored_one_cannot():
 @pytest.mark.parametrize("base", [object, int, float, str, bytes, list, tuple, set, dict])
 def test_no_application_code_runs(base):
     calls = []
-    names = "eq ne lt gt len bool contains getitem iter getattr getattribute str index".split()
+    names = ["eq", "ne", "lt", "gt", "len", "bool", "contains", "getitem", "iter", "getattr"]
+    names += ["getattribute", "str", "index"]
     methods = {f"__{name}__": lambda *_, name=name: calls.append(name) for name in names}
     x = type("Hostile", (base,), {**methods, "__hash__": lambda _: hash("a")})()
     values = {"x": x, "items": [x], "keyed": {x: 1}}
