@@ -167,6 +167,11 @@ inline bool IsAtRecursionLimit(const PyThreadState* thread) {
 inline PyObject* GlobalsOf(const Frame* frame) { return frame->f_globals; }
 inline PyObject* BuiltinsOf(const Frame* frame) { return frame->f_builtins; }
 
+inline bool IsFunction(const PyCodeObject* code) { return (code->co_flags & CO_OPTIMIZED) != 0; }
+
+// The mapping that holds the variables of a module, a class body or `exec`. Not for a function.
+inline PyObject* NamespaceOf(const Frame* frame) { return frame->f_locals; }
+
 // `frame` or the nearest complete frame under it; null if there is none.
 inline Frame* FirstComplete(Frame* frame) {
   while (frame != nullptr && !IsComplete(frame)) frame = Previous(frame);

@@ -46,11 +46,11 @@ bool Call(const char* name, const char* format, Arguments... arguments) {
 
 PyObject* Disable() { return disable; }
 
-bool MonitoringTool::Claim(std::initializer_list<Handler> handlers) {
+bool MonitoringTool::Claim(std::initializer_list<Handler> handlers, std::initializer_list<int> ids) {
   if (id_ >= 0) return true;
   const SavedError saved;
   if (!Prepare()) return false;
-  for (const int id : {4, 3}) {
+  for (const int id : ids) {
     if (!Call("use_tool_id", "is", id, "frametap")) continue;
     for (const Handler& handler : handlers) {
       const Ref callable(PyType_GenericAlloc(reinterpret_cast<PyTypeObject*>(callable_type), 0));
@@ -59,11 +59,22 @@ bool MonitoringTool::Claim(std::initializer_list<Handler> handlers) {
         Call("free_tool_id", "i", id);
         return false;
       }
+      handled_ |= handler.event;
     }
     id_ = id;
     return true;
   }
   return false;
+}
+
+void MonitoringTool::Release() {
+  if (id_ < 0) return;
+  SetEvents(0);
+  for (Events event = 1; event <= handled_; event <<= 1) {
+    if ((handled_ & event) != 0) Call("register_callback", "iIO", id_, event, Py_None);
+  }
+  Call("free_tool_id", "i", id_);
+  id_ = -1;
 }
 
 bool MonitoringTool::SetEvents(Events events) const {

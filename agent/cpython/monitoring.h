@@ -19,8 +19,10 @@ inline constexpr Events kPyReturn = 1U << 2;
 inline constexpr Events kPyYield = 1U << 3;
 inline constexpr Events kCall = 1U << 4;  // Also turns on kCReturn and kCRaise.
 inline constexpr Events kLine = 1U << 5;
+inline constexpr Events kJump = 1U << 7;
 // 3.14 put two branch events in front of these.
 inline constexpr int kLaterEventShift = PY_VERSION_HEX >= 0x030E0000 ? 1 : 0;
+inline constexpr Events kStopIteration = 1U << (9 + kLaterEventShift);
 inline constexpr Events kRaise = 1U << (10 + kLaterEventShift);
 inline constexpr Events kExceptionHandled = 1U << (11 + kLaterEventShift);
 inline constexpr Events kPyUnwind = 1U << (12 + kLaterEventShift);
@@ -44,7 +46,7 @@ inline Frame* MonitoredFrame(const PyThreadState* thread, PyObject* const* argum
                                                                                         : nullptr;
 }
 
-// One of the tool ids that CPython leaves unassigned. It is kept for good once claimed.
+// One of the tool ids that CPython leaves unassigned. It is kept until Release.
 class MonitoringTool {
  public:
   struct Handler {
@@ -53,7 +55,11 @@ class MonitoringTool {
   };
 
   // True if it has an id, now or from before. No event is on yet.
-  bool Claim(std::initializer_list<Handler> handlers);
+  bool Claim(std::initializer_list<Handler> handlers, std::initializer_list<int> ids = {4, 3});
+
+  // Turns the global events off and gives the id back. Not for a tool that has used Disable() or
+  // local events, which its next owner would inherit.
+  void Release();
 
   // On a free-threaded build these stop the world, so call them outside OtherThreadsHeld.
   bool SetEvents(Events events) const;
@@ -64,6 +70,7 @@ class MonitoringTool {
 
  private:
   int id_ = -1;
+  Events handled_ = 0;
 };
 
 }  // namespace frametap::cpython

@@ -58,4 +58,14 @@ inline int TracedLineOf(PyFrameObject* frame) {
   return PyFrame_GetLineNumber(frame);
 }
 
+// In a monitoring callback: where a trace function would find the frame, in bytes. For an exception
+// that is raised again, that is where it was first raised, unlike the callback's own argument.
+inline int TracedOffsetOf([[maybe_unused]] const Frame* frame) {
+#if PY_VERSION_HEX < 0x030C0000
+  return -1;
+#else
+  return PyUnstable_InterpreterFrame_GetLasti(const_cast<Frame*>(frame));
+#endif
+}
+
 }  // namespace frametap::cpython

@@ -4,8 +4,10 @@
 #include "agent/python/capture_binding.h"
 #include "agent/python/condition_binding.h"
 #include "agent/python/config_binding.h"
+#include "agent/python/frames_binding.h"
 #include "agent/python/mismatch_binding.h"
 #include "agent/python/path_binding.h"
+#include "agent/python/record_binding.h"
 #include "agent/python/request_binding.h"
 #include "agent/python/runtime_binding.h"
 
@@ -18,8 +20,10 @@ PyMODINIT_FUNC PyInit__agent() {
   if (!frametap::python::AddCapture(module.get())) return nullptr;
   if (!frametap::python::AddCondition(module.get())) return nullptr;
   if (!frametap::python::AddConfig(module.get())) return nullptr;
+  if (!frametap::python::AddFrames(module.get())) return nullptr;
   if (!frametap::python::AddMismatch(module.get())) return nullptr;
   if (!frametap::python::AddPaths(module.get())) return nullptr;
+  if (!frametap::python::AddRecord(module.get())) return nullptr;
   if (!frametap::python::AddRequest(module.get())) return nullptr;
   if (!frametap::python::AddRuntime(module.get())) return nullptr;
   return module.release();
