@@ -38,7 +38,7 @@ def test_deep_recursion(home, depth, stack_kb, flags):
         assert home.dropped() == 0
     else:
         assert top["descend"]["calls"] <= depth
-        assert "stack guard" in home.cli("top", "app", "--json").stderr
+        assert "too deep" in home.cli("top", "app", "--json").stderr
 
 
 def test_the_default_recursion_limit_is_within_the_guard(home):
