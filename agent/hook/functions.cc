@@ -101,10 +101,10 @@ Tag DefineFunction(const cpython::Frame* frame) {
   }
 }
 
-FunctionIndex DefineName(std::string_view name) {
+FunctionIndex DefineName(std::string_view name, const std::string& file, uint32_t first_line) {
   if (name.size() > kMaxFunctionTextBytes || !IsUtf8(name)) return buffer::kOtherFunction;
   const std::scoped_lock lock(table->mutex);
-  return Intern(std::string(name), "", 0, FunctionKind::kPlain);
+  return Intern(std::string(name), file, first_line, FunctionKind::kPlain);
 }
 
 std::string FullName(PyObject* globals, PyObject* qualified_name) {

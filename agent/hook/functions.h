@@ -34,8 +34,8 @@ inline Tag TagOf(const cpython::Frame* frame) {
   return tag != 0 ? tag : DefineFunction(frame);
 }
 
-// For what has a name but no code: a C function, or an exception's type. `name` is UTF-8.
-buffer::FunctionIndex DefineName(std::string_view name);
+// For what has a name but no frame: a C or Cython function, or an exception's type.
+buffer::FunctionIndex DefineName(std::string_view name, const std::string& file = {}, uint32_t first_line = 0);
 
 // `package.module.Class.method`, as UTF-8.
 std::string FullName(PyObject* globals, PyObject* qualified_name);

@@ -18,6 +18,8 @@ struct HookPlan {
   bool errors_always = false;
   // The probes that pay for the events of frames that nothing takes.
   Probes tracers;
+  // The probes on Cython code that are looking.
+  Probes cython;
 };
 
 HookPlan& CurrentPlan();

@@ -85,11 +85,6 @@ class Hearing final : public capture::Neighbours {
   std::unique_ptr<Extra> extra_;
 };
 
-void Count(Probe& probe, Verdict verdict) {
-  if (verdict == Verdict::kFalse) ++probe.counts.condition_false;
-  if (verdict == Verdict::kUnknown) ++probe.counts.condition_unknown;
-}
-
 // Counts and charges one examination.
 template <typename Judge>
 auto Examine(Probe& probe, Judge judge) {
@@ -124,7 +119,7 @@ EntryVerdict JudgeAtEntry(Site& site, const Frame* frame) {
     }
     entry.verdict = hearing.Judge(std::nullopt, &entry.settled);
     entry.provisional = entry.verdict == Verdict::kUnknown && incomplete;
-    if (!entry.provisional) Count(*site.probe, entry.verdict);
+    if (!entry.provisional) site.probe->Count(entry.verdict);
     return entry;
   });
 }
@@ -133,7 +128,7 @@ Verdict JudgeAtLine(Site& site, const Frame* frame) {
   return Examine(*site.probe, [&] {
     if (site.probe->condition() == nullptr) return Verdict::kTrue;
     const Verdict verdict = Hearing(site, frame).Judge(std::nullopt, nullptr);
-    Count(*site.probe, verdict);
+    site.probe->Count(verdict);
     return verdict;
   });
 }
@@ -149,7 +144,7 @@ Verdict JudgeAtExit(Site& site, const Frame* frame, Snapshot& snapshot, EntryVer
     if (site.roots[index].kind == Kind::kException) root = Live(outcome.exception);
   }
   const Verdict verdict = hearing.Judge(duration_ns, &entry.settled);
-  Count(*site.probe, verdict);
+  site.probe->Count(verdict);
   return verdict;
 }
 

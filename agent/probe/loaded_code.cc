@@ -1,5 +1,6 @@
 #include "agent/probe/loaded_code.h"
 
+#include <algorithm>
 #include <unordered_set>
 
 #include "agent/cpython/module_search.h"
@@ -93,6 +94,7 @@ std::vector<NamedCode> CodeIn(const cpython::OtherThreadsHeld& held, const Modul
          frame != nullptr; frame = cpython::CallerOf(frame)) {
       if (cpython::GlobalsOf(frame) == module.globals) {
         code.Add(cpython::CodeOf(frame), cpython::QualifiedNameOf(frame));
+        std::ranges::find(code.list, cpython::CodeOf(frame), &NamedCode::code)->running = true;
       }
     }
   });

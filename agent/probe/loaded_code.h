@@ -25,6 +25,7 @@ std::vector<Module> LoadedModules(const cpython::OtherThreadsHeld& held);
 struct NamedCode {
   std::string name;
   PyCodeObject* code;
+  bool running = false;
 };
 
 // That of the module's functions, nested code included, and of its frames that are running.

@@ -141,12 +141,22 @@ std::string Probe::CheckRoots(const std::vector<cpython::Ref>& code) const {
   return {};
 }
 
+std::string Probe::CheckCython() const {
+  if (traces()) return "Cython code can be watched, but not traced";
+  const auto is_variable = [](const std::string& root) { return !root.starts_with('@'); };
+  if (condition_ && std::ranges::any_of(condition_->roots(), is_variable)) {
+    return "Cython code shows no variables: use @return, @exception, @duration or @request";
+  }
+  return {};
+}
+
 std::vector<cpython::Ref> Probe::Resolve(int64_t now_ns, bool& renamed) {
   if (!alive() || found_state_ == ProbeState::kArmed || now_ns < next_resolve_ns_) return {};
   resolve_pause_ns_ = std::min(2 * resolve_pause_ns_, kLongestResolvePauseNs);
   next_resolve_ns_ = now_ns + resolve_pause_ns_;
   if (target_->is_glob() && counts.functions > 0) {
     found_state_ = ProbeState::kArmed;
+    detail_.clear();
     return {};
   }
 
@@ -156,8 +166,9 @@ std::vector<cpython::Ref> Probe::Resolve(int64_t now_ns, bool& renamed) {
     case Resolution::Finding::kFound:
       found_state_ = ProbeState::kArmed;
       real_name_ = resolution.real_name;
-      renamed |= !real_name_.empty();
-      if (std::string error = CheckRoots(resolution.code); !error.empty()) Refuse(std::move(error));
+      cython_ = std::move(resolution.cython);
+      renamed |= !real_name_.empty() || cython_;
+      if (std::string error = cython_ ? CheckCython() : CheckRoots(resolution.code); !error.empty()) Refuse(std::move(error));
       break;
     case Resolution::Finding::kAmbiguous:
       Refuse(resolution.detail);
@@ -184,7 +195,7 @@ void Probe::AppendStatus(int64_t now_ns, bool paused, std::string& out) const {
   status.examined_share = throttle.ShareAwake(now_ns);
   std::string texts;
   if (own) AppendMessage(texts, buffer::MessageType::kTarget, spec_.target);
-  if (status.state == ProbeState::kRefused || status.state == ProbeState::kNotLoaded) {
+  if (status.state == ProbeState::kRefused || status.state == found_state_) {
     std::string_view detail = std::string_view(detail_).substr(0, kMaxProbeDetailBytes);
     while (!IsUtf8(detail)) detail.remove_suffix(1);
     AppendMessage(texts, buffer::MessageType::kDetail, detail);

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "agent/probe/cython_target.h"
 #include "agent/probe/order.h"
 #include "agent/probe/throttle.h"
 #include "proto/model/condition.h"
@@ -29,13 +30,17 @@ class Probe {
   const ProbeSpec& spec() const { return spec_; }
   uint64_t id() const { return spec_.terms.id; }
   bool traces() const { return spec_.terms.traces != 0; }
-  // These three only if it was never refused at birth, as MatchesName and MatchesFile imply.
+  // These four only if it was never refused at birth, as MatchesName and MatchesFile imply.
+  const Target& target() const { return *target_; }
   uint32_t line() const { return target_->line(); }
   const capture::Policy& policy() const { return *policy_; }
   const std::string& limits() const { return limits_; }
   // Both are null if there is no condition.
   const Condition* condition() const { return condition_ ? &*condition_ : nullptr; }
   const capture::LiveCondition* live_condition() const { return live_condition_.get(); }
+
+  // Null unless the target has been found in a Cython module.
+  const CythonTarget* cython() const { return cython_ ? &*cython_ : nullptr; }
 
   bool MatchesName(const std::string& name) const;
   // Refuses the probe when a second file matches.
@@ -57,6 +62,11 @@ class Probe {
     const int64_t now_ns = NowNs();
     Charge(MeasuredNs(start_ns, now_ns) + kEventNs);
     return now_ns;
+  }
+
+  void Count(Verdict verdict) {
+    if (verdict == Verdict::kFalse) ++counts.condition_false;
+    if (verdict == Verdict::kUnknown) ++counts.condition_unknown;
   }
 
   // Counts a hit, unless a limit forbids it.
@@ -85,10 +95,12 @@ class Probe {
  private:
   std::string Compile(const Options& options);
   std::string CheckRoots(const std::vector<cpython::Ref>& code) const;
+  std::string CheckCython() const;
   void StopLooking();
 
   ProbeSpec spec_;
   std::optional<Target> target_;
+  std::optional<CythonTarget> cython_;
   std::string real_name_;
   std::string file_;
   std::unique_ptr<const capture::Policy> policy_;

@@ -3,12 +3,12 @@
 #include "agent/probe/hooks.h"
 
 #include "agent/cpython/errors.h"
-#include "agent/cpython/trace_function.h"
 #include "agent/hook/call_hooks.h"
 #include "agent/hook/evaluator_chain.h"
 #include "agent/hook/stack_guard.h"
 #include "agent/probe/lock.h"
 #include "agent/probe/running_traces.h"
+#include "agent/probe/trace_events.h"
 
 namespace frametap::probe {
 namespace {
@@ -19,22 +19,11 @@ using hook::next_evaluator;
 
 // Whether this layer reports exceptions, or leaves that to the one that records calls.
 bool reports_unwinds = false;
+// Whether frames with no probe on them concern it even while no trace is running.
+bool wants_every_frame = false;
 
 Frame* CallerOfNext(const PyThreadState* thread) {
   return cpython::FirstComplete(cpython::TopFrame(thread));
-}
-
-int OnTraceEvent(PyFrameObject* object, int what, PyObject* argument) {
-  Frame* frame = cpython::FrameOf(object);
-  Locked([&] {
-    if (what == PyTrace_C_CALL) TraceCCall(frame, argument);
-    if (what == PyTrace_C_RETURN || what == PyTrace_C_EXCEPTION) {
-      TraceCReturn(frame, argument, what == PyTrace_C_EXCEPTION);
-    }
-    if (what != PyTrace_LINE) return;
-    if (ProbedCode* code = ProbesOn(frame)) OnLine(frame, *code, cpython::TracedLineOf(object));
-  });
-  return 0;
 }
 
 // Runs `report(type, exception, traceback)` with the pending exception set aside.
@@ -77,9 +66,9 @@ void ReportUnwind(PyThreadState* thread, Frame* frame) {
 
 [[gnu::noinline]] PyObject* Follow(PyThreadState* thread, Frame* frame, int throwing, Interest interest) {
   const bool tracing =
-      (interest.lines || interest.c_calls) && cpython::StartTracing(cpython::kProbeClient, OnTraceEvent);
+      (interest.lines || interest.c_calls) && StartTraceEvents();
   PyObject* result = next_evaluator[kProbeLayer](thread, frame, throwing);
-  if (tracing) cpython::StopTracing(cpython::kProbeClient);
+  if (tracing) StopTraceEvents();
   if (interest.end) ReportEnd(thread, frame, result);
   if (result == nullptr && reports_unwinds) ReportUnwind(thread, frame);
   return result;
@@ -87,6 +76,7 @@ void ReportUnwind(PyThreadState* thread, Frame* frame) {
 
 [[gnu::noinline]] PyObject* EvaluateWithCare(PyThreadState* thread, Frame* frame, int throwing) {
   if (hook::IsPastStackGuard(thread)) return hook::EvaluateUnhooked(thread, frame, throwing);
+  if (!CurrentPlan().cython.empty()) KeepTraceEventsForCython();
   const bool of_interest = running_traces > 0 || !IsUnprobed(cpython::CodeOf(frame));
   const Interest interest = of_interest ? ReportStart(thread, frame, throwing) : Interest();
   if (interest.end || interest.lines || reports_unwinds) return Follow(thread, frame, throwing, interest);
@@ -94,7 +84,7 @@ void ReportUnwind(PyThreadState* thread, Frame* frame) {
 }
 
 PyObject* EvaluateProbing(PyThreadState* thread, Frame* frame, int throwing) {
-  if (!IsUnprobed(cpython::CodeOf(frame)) || running_traces > 0 || reports_unwinds ||
+  if (!IsUnprobed(cpython::CodeOf(frame)) || running_traces > 0 || wants_every_frame ||
       !hook::IsOnHookableStack()) [[unlikely]] {
     return EvaluateWithCare(thread, frame, throwing);
   }
@@ -106,6 +96,7 @@ PyObject* EvaluateProbing(PyThreadState* thread, Frame* frame, int throwing) {
 bool ApplyPlanWithEvaluator() {
   const HookPlan& plan = CurrentPlan();
   reports_unwinds = plan.errors != nullptr && plan.errors_always;
+  wants_every_frame = reports_unwinds || !plan.cython.empty();
   hook::on_unwind = plan.errors != nullptr && !reports_unwinds ? ReportUnwind : nullptr;
   hook::SetLayer(kProbeLayer, plan.needs.calls || reports_unwinds ? EvaluateProbing : nullptr);
   return true;

@@ -4,8 +4,11 @@
 
 #include "agent/cpython/lines.h"
 #include "agent/cpython/monitoring.h"
+#include "agent/cpython/trace_function.h"
+#include "agent/probe/cython_calls.h"
 #include "agent/probe/lock.h"
 #include "agent/probe/running_traces.h"
+#include "agent/probe/trace_events.h"
 
 namespace frametap::probe {
 namespace {
@@ -17,6 +20,7 @@ constexpr Events kTraceEvents = cpython::kPyResume | cpython::kPyThrow | cpython
 
 cpython::MonitoringTool tool;
 Events global_events = 0;
+bool wants_every_event = false;
 
 void AddLocalEvents(const Frame* frame, ProbedCode& code, Events events) {
   if ((code.local_events & events) == events) return;
@@ -81,14 +85,28 @@ bool CReturn(Frame* frame, PyObject* const* arguments) {
 // Disabling an event that is not tied to a place would raise an error in the application.
 enum class Scope : uint8_t { kPlace, kGlobal };
 
-template <bool (*kHandle)(Frame*, PyObject* const*), Scope kScope = Scope::kPlace>
+// From 3.13 Cython reports here, with no frame.
+void CythonStart(PyCodeObject* code, PyObject* const* /*arguments*/) { OnCythonStart(code); }
+void CythonReturn(PyCodeObject* code, PyObject* const* arguments) { OnCythonEnd(code, {arguments[2], nullptr}); }
+void CythonUnwind(PyCodeObject* code, PyObject* const* arguments) { OnCythonEnd(code, {nullptr, arguments[2]}); }
+void CythonLine(PyCodeObject* code, PyObject* const* arguments) { OnCythonLine(code, PyLong_AsLong(arguments[1])); }
+void Ignore(PyCodeObject* /*code*/, PyObject* const* /*arguments*/) {}
+
+template <bool (*kHandle)(Frame*, PyObject* const*), void (*kHandleCython)(PyCodeObject*, PyObject* const*),
+          Scope kScope = Scope::kPlace>
 PyObject* Callback(PyObject* /*self*/, PyObject* const* arguments, size_t /*count*/,
                    PyObject* /*keywords*/) {
   Frame* frame = cpython::MonitoredFrame(PyThreadState_Get(), arguments);
-  if (frame == nullptr) return cpython::Continue();
+  if (frame == nullptr) {
+    if (PyCode_Check(arguments[0])) {
+      Locked([&] { kHandleCython(reinterpret_cast<PyCodeObject*>(arguments[0]), arguments); });
+    }
+    return cpython::Continue();
+  }
   const bool unwanted = Locked([&] {
     const bool wanted = kHandle(frame, arguments);
-    if ((global_events & kTraceEvents) == 0) return !wanted;
+    if (!wants_every_event) return !wanted;
+    if (cpython::kHasTraceFunction && !CurrentPlan().cython.empty()) KeepTraceEventsForCython();
     for (const std::shared_ptr<Probe>& probe : CurrentPlan().tracers) probe->Charge(kEventNs);
     return false;
   });
@@ -99,21 +117,24 @@ PyObject* Callback(PyObject* /*self*/, PyObject* const* arguments, size_t /*coun
 
 bool ApplyPlanWithMonitoring(bool renewed) {
   const HookPlan& plan = CurrentPlan();
-  const Events events = (plan.errors != nullptr ? cpython::kPyUnwind : 0) |
+  // On 3.12 Cython needs a trace function, which each thread must get as it makes a call.
+  const bool cython_events = !plan.cython.empty() && !cpython::kHasTraceFunction;
+  wants_every_event = plan.needs.all_calls || (!plan.cython.empty() && !cython_events);
+  const Events events = (cython_events ? kTraceEvents | cpython::kLine : 0) | (plan.errors != nullptr ? cpython::kPyUnwind : 0) |
                         (plan.needs.calls ? cpython::kPyStart | cpython::kPyUnwind : 0) |
                         (plan.needs.all_calls ? kTraceEvents : 0) |
                         (plan.needs.c_calls ? cpython::kCall : 0);
   if (events != global_events) {
-    const bool claimed = tool.Claim({{cpython::kPyStart, Callback<Start>},
-                                     {cpython::kPyResume, Callback<Resume>},
-                                     {cpython::kPyThrow, Callback<Resume, Scope::kGlobal>},
-                                     {cpython::kPyYield, Callback<Yield>},
-                                     {cpython::kPyReturn, Callback<Return>},
-                                     {cpython::kPyUnwind, Callback<Unwind, Scope::kGlobal>},
-                                     {cpython::kLine, Callback<Line>},
-                                     {cpython::kCall, Callback<CCall>},
-                                     {cpython::kCReturn, Callback<CReturn<false>, Scope::kGlobal>},
-                                     {cpython::kCRaise, Callback<CReturn<true>, Scope::kGlobal>}});
+    const bool claimed = tool.Claim({{cpython::kPyStart, Callback<Start, CythonStart>},
+                                     {cpython::kPyResume, Callback<Resume, CythonStart>},
+                                     {cpython::kPyThrow, Callback<Resume, CythonStart, Scope::kGlobal>},
+                                     {cpython::kPyYield, Callback<Yield, CythonReturn>},
+                                     {cpython::kPyReturn, Callback<Return, CythonReturn>},
+                                     {cpython::kPyUnwind, Callback<Unwind, CythonUnwind, Scope::kGlobal>},
+                                     {cpython::kLine, Callback<Line, CythonLine>},
+                                     {cpython::kCall, Callback<CCall, Ignore>},
+                                     {cpython::kCReturn, Callback<CReturn<false>, Ignore, Scope::kGlobal>},
+                                     {cpython::kCRaise, Callback<CReturn<true>, Ignore, Scope::kGlobal>}});
     if (!claimed || !tool.SetEvents(events)) return false;
     global_events = events;
   }

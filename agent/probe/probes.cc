@@ -5,6 +5,7 @@
 #include "agent/cpython/monitoring.h"
 #include "agent/hook/call_hooks.h"
 #include "agent/hook/output.h"
+#include "agent/probe/cython_calls.h"
 #include "agent/probe/hooks.h"
 #include "agent/probe/lock.h"
 #include "proto/model/function_id.h"
@@ -148,9 +149,12 @@ bool ProbeSet::InstallHooks(bool renewed, int64_t now_ns) {
   HookPlan& plan = CurrentPlan();
   plan.needs = TendCalls(paused_ ? Probes() : probes_, now_ns);
   plan.tracers.clear();
+  plan.cython.clear();
+  ForgetCythonCalls();
   for (const std::shared_ptr<Probe>& probe : probes_) {
     if (probe->traces() && (probe->looking() || plan.needs.all_calls)) plan.tracers.push_back(probe);
     if (!probe->looking()) continue;
+    if (probe->cython() != nullptr) plan.cython.push_back(probe);
     plan.needs.calls = true;
     plan.needs.all_calls |= probe->traces();
     plan.needs.c_calls |= probe->spec().terms.c_calls != 0;

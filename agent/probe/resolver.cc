@@ -6,6 +6,7 @@
 
 #include "agent/cpython/errors.h"
 #include "agent/cpython/lines.h"
+#include "agent/cpython/monitoring.h"
 #include "agent/cpython/objects.h"
 #include "agent/hook/functions.h"
 #include "agent/probe/loaded_code.h"
@@ -21,8 +22,15 @@ Resolution Fail(Finding finding, const std::string& cause, const std::string& hi
   return {finding, hint.empty() ? cause : cause + ": " + hint};
 }
 
-cpython::Ref Keep(PyCodeObject* code) {
-  return cpython::Ref(cpython::NewRef(reinterpret_cast<PyObject*>(code)));
+void Keep(const NamedCode& named, bool sees_running_frames, Resolution& resolution) {
+  resolution.code.emplace_back(cpython::NewRef(reinterpret_cast<PyObject*>(named.code)));
+  if (named.running && !sees_running_frames) resolution.detail = "a call that was already running is not seen";
+}
+
+Resolution FoundInCython(CythonTarget target) {
+  return {.finding = Finding::kFound,
+          .detail = "Cython code is seen only if it was built with linetrace and CYTHON_TRACE",
+          .cython = std::move(target)};
 }
 
 std::string TextOf(PyObject* text) {
@@ -59,6 +67,9 @@ Resolution Resolver::ResolveLine(const Target& target) const {
   Strings names;
   std::map<std::string, const Module*> matches;
   for (const Module& module : modules_) {
+    if (target.pattern().ends_with(".pyx")) {
+      if (auto cython = CythonTarget::In(module, target, nullptr)) return FoundInCython(*std::move(cython));
+    }
     const std::string file = module.File();
     if (target.MatchesFile(file)) matches.emplace(file, &module);
     if (!file.empty()) names.push_back(file.substr(file.rfind('/') + 1));
@@ -82,7 +93,7 @@ Resolution Resolver::ResolveLine(const Target& target) const {
     if (!target.MatchesFile(hook::Utf8Of(named.code->co_filename))) continue;
     const std::vector<int> own = cpython::LinesOf(named.code);
     lines.insert(own.begin(), own.end());
-    if (std::ranges::binary_search(own, wanted)) resolution.code.push_back(Keep(named.code));
+    if (std::ranges::binary_search(own, wanted)) Keep(named, cpython::kHasMonitoring, resolution);
   }
   if (!resolution.code.empty()) return resolution;
   if (module->IsBeingImported()) return Fail(Finding::kNotLoaded, file + " is being imported");
@@ -115,9 +126,9 @@ std::string Resolver::Follow(const Module& module, std::string_view path, PyObje
   if (!PyType_Check(reinterpret_cast<PyObject*>(type)) || type->tp_mro == nullptr) return {};
   for (PyObject* base : cpython::SequenceItems(type->tp_mro)) {
     auto* owner = reinterpret_cast<PyTypeObject*>(base);
-    if (!PyType_HasFeature(owner, Py_TPFLAGS_HEAPTYPE)) continue;
     end = Member(owner->tp_dict, member);
     if (end == nullptr) continue;
+    if (!PyType_HasFeature(owner, Py_TPFLAGS_HEAPTYPE)) return {};
     // A method that is another's alias, such as `__call__ = run`, has that one's name.
     if (const std::string name = OwnName(end); !name.empty() && name.find("<locals>") == name.npos) return name;
     return std::string(cpython::ModuleName(owner)) + "." +
@@ -144,7 +155,7 @@ Resolution Resolver::ResolveName(const Target& target, int aliases_left) const {
   for (NamedCode& named : CodeIn(held_, *module)) {
     if (target.MatchesName(named.name) && (named.code->co_flags & CO_OPTIMIZED) != 0) {
       if (target.is_glob()) return resolution;
-      resolution.code.push_back(Keep(named.code));
+      Keep(named, false, resolution);
     }
     if ((named.code->co_flags & CO_OPTIMIZED) != 0) known.push_back(std::move(named.name));
   }
@@ -157,6 +168,7 @@ Resolution Resolver::Explain(const Target& target, const Module& module, const S
   const std::string path = name.substr(module.name.size() + 1);
   PyObject* end = nullptr;
   const std::string real_name = Follow(module, path, end);
+  if (auto cython = CythonTarget::In(module, target, end)) return FoundInCython(*std::move(cython));
   std::string error;
   // A wrapper that a decorator made is shared by all that it decorates, so it is no alias.
   if (const auto alias = Target::Parse(real_name, &error);

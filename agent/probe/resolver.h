@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/probe/cython_target.h"
 #include "proto/model/target.h"
 
 namespace frametap::probe {
@@ -16,12 +17,13 @@ struct Resolution {
   enum class Finding : uint8_t { kFound, kNotLoaded, kNoSuchCode, kAmbiguous };
 
   Finding finding = Finding::kNotLoaded;
-  // Unless it is found: why not, with near names.
+  // Why it is not found, with near names; or why it may be silent even so.
   std::string detail;
   // The code's own name, if the target reaches it through an import or a subclass.
   std::string real_name;
   // For a line, or a name that is no glob.
   std::vector<cpython::Ref> code;
+  std::optional<CythonTarget> cython;
 };
 
 // Needs the GIL, and must be called outside OtherThreadsHeld. Runs no application code.
