@@ -1,10 +1,10 @@
-"""call_worker.py WORKLOAD CONTENDER: times one round for each line read, and prints the CPU ns."""
+"""call_worker.py WORKLOAD CONTENDER: for each line read, does rounds for that many seconds."""
 
 import gc
 import sys
 import time
 
-from workloads import WORKLOADS
+from workloads import OTHER_WORKLOADS, WORKLOADS, discount
 
 
 def nothing():
@@ -30,6 +30,18 @@ def floor():
     call_floor.install()
 
 
+def callback(test):
+    """What a probe with this condition would be, written in Python."""
+    source = f"""def on_start(code, offset):
+        variables = sys._getframe(1).f_locals
+        order, subtotal = variables["order"], variables["subtotal"]
+        if {test}: print("hit")"""
+    exec(source, space := {"sys": sys})
+    sys.monitoring.use_tool_id(2, "bench")
+    sys.monitoring.register_callback(2, sys.monitoring.events.PY_START, space["on_start"])
+    sys.monitoring.set_local_events(2, discount.__code__, sys.monitoring.events.PY_START)
+
+
 def count_calls(run):
     calls = 0
 
@@ -44,18 +56,22 @@ def count_calls(run):
 
 
 def main():
-    run = WORKLOADS[sys.argv[1]]()
+    run = {**WORKLOADS, **OTHER_WORKLOADS}[sys.argv[1]]()
     run()
     if sys.argv[2] == "count":
         print(count_calls(run))
         return
-    # Frametap is started by `frametap run`.
-    {"viztracer": viztracer, "cprofile": cprofile, "floor": floor}.get(sys.argv[2], nothing)()
+    # Frametap is started by `frametap run`. Any other contender is a condition.
+    peers = {"none": nothing, "viztracer": viztracer, "cprofile": cprofile, "floor": floor}
+    peers.get(sys.argv[2], lambda: callback(sys.argv[2]))()
     gc.freeze()
-    for _ in sys.stdin:
-        start = time.thread_time_ns()
-        run()
-        print(time.thread_time_ns() - start, flush=True)
+    for seconds in sys.stdin:
+        rounds, end = 0, time.monotonic() + float(seconds)
+        thread, process = time.thread_time_ns(), time.process_time_ns()
+        while rounds == 0 or time.monotonic() < end:
+            run()
+            rounds += 1
+        print(rounds, time.thread_time_ns() - thread, time.process_time_ns() - process, flush=True)
 
 
 main()

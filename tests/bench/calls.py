@@ -1,69 +1,30 @@
 """Added time per call with every call recorded, beside VizTracer, cProfile and the floor."""
 
-import os
 import statistics
-import subprocess
 
-from common import (
-    BENCH,
-    ROOT,
-    ask,
-    cpu_ns,
-    print_table,
-    program,
-    scratch_home,
-    under_agent,
-    uplinks,
-    wait_for_uplinks,
-)
+import workers
+from common import ask, cpu_ns, print_table, scratch_home, uplinks
 
-CONTENDERS = ["none", "floor", "frametap", "viztracer", "cprofile"]
-# Where a process's memory happens to lie moves its time by a few percent, so take several.
-GENERATIONS = 4
-ROUNDS = 15
-
-
-def command(python, workload, contender):
-    agent = under_agent(python, "--calls", "all") if contender == "frametap" else []
-    return [*agent, program("python", python), str(BENCH / "call_worker.py"), workload, contender]
-
-
-def time_round(worker):
-    print(file=worker.stdin, flush=True)
-    return int(worker.stdout.readline())
+PEERS = ["none", "floor", "viztracer", "cprofile"]
 
 
 def time_generation(python, workload):
     """Each contender's best round, and the uplink's CPU time for one round."""
-    environment = {
-        **os.environ,
-        "PYTHONPATH": str(ROOT / "build" / "tests" / "bench" / python),
-        "PYTHONHASHSEED": "0",
-    }
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    workers = {
-        name: subprocess.Popen(command(python, workload, name), env=environment, **pipes)
-        for name in CONTENDERS
-    }
-    for worker in [*workers.values()] * 3:
-        time_round(worker)
-    [uplink] = uplinks()
-    uplink_before = cpu_ns(uplink)
-    rounds = [{name: time_round(each) for name, each in workers.items()} for _ in range(ROUNDS)]
-    best = {name: min(times[name] for times in rounds) for name in workers}
-    best["uplink"] = (cpu_ns(uplink) - uplink_before) / ROUNDS
-    for worker in workers.values():
-        worker.communicate()
-    wait_for_uplinks()
-    return best
+    commands = {name: workers.command(python, workload, name) for name in PEERS}
+    commands["frametap"] = workers.command(python, workload, agent=["--calls", "all"])
+    with workers.started(python, commands) as running:
+        [uplink] = uplinks()
+        before = cpu_ns(uplink)
+        best = workers.best_rounds(running)
+        return {**best, "uplink": (cpu_ns(uplink) - before) / workers.ROUNDS}
 
 
 def measure(python, workload):
     """In ns per call: the time untraced, what each contender adds, and the uplink's."""
-    calls = int(subprocess.check_output(command(python, workload, "count")))
-    generations = [time_generation(python, workload) for _ in range(GENERATIONS)]
-    best = {name: min(times[name] for times in generations) / calls for name in generations[0]}
-    return {**best, **{name: best[name] - best["none"] for name in CONTENDERS[1:]}}
+    calls = workers.count_calls(python, workload)
+    best = workers.best_of_generations(lambda: time_generation(python, workload))
+    added = {name: best[name] - best["none"] for name in [*PEERS[1:], "frametap"]}
+    return {name: time / calls for name, time in {**best, **added}.items()}
 
 
 def run(options):

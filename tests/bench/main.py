@@ -6,7 +6,7 @@ import importlib
 from common import PYTHONS
 from workloads import WORKLOADS
 
-BENCHMARKS = ["calls", "fold", "capture", "paths", "request", "record", "storage", "footprint", "budget"]
+BENCHMARKS = ["calls", "fold", "capture", "paths", "request", "record", "storage", "footprint", "budget", "probes"]
 
 
 def main():

@@ -69,4 +69,45 @@ def flask():
     return run
 
 
+def exceptions():
+    """Every other lookup raises through two frames."""
+    table = dict.fromkeys(range(0, 20_000, 2))
+
+    def find(key):
+        return table[key]
+
+    def fetch(key):
+        return find(key)
+
+    def run():
+        for key in range(20_000):
+            try:  # noqa: SIM105
+                fetch(key)
+            except KeyError:
+                pass
+
+    return run
+
+
+def discount(order, subtotal):
+    return subtotal
+
+
+def discounts():
+    """Calls of one function, few enough that a probe on it stays within its budget."""
+
+    class Order:
+        def __init__(self):
+            self.id, self.tenant, self.items = 7, "acme", [{"qty": n} for n in range(5)]
+
+    order = Order()
+
+    def run():
+        for subtotal in range(10_000):
+            discount(order, subtotal)
+
+    return run
+
+
 WORKLOADS = {"library": library, "recursion": recursion, "flask": flask}
+OTHER_WORKLOADS = {"exceptions": exceptions, "discounts": discounts}

@@ -3,6 +3,7 @@
 import argparse
 import http.client
 import json
+import math
 import random
 import time
 from collections import Counter
@@ -59,12 +60,13 @@ def send(port: int, number: int, **changes: str) -> int:
         connection.close()
 
 
-def send_for(port: int, seconds: float) -> Counter[int]:
-    """Sends one request after another. Returns how often each status came."""
+def send_for(port: int, seconds: float, rate: float = math.inf) -> Counter[int]:
+    """Sends one request after another, at most `rate` a second. Returns how often each status came."""
     statuses: Counter[int] = Counter()
     end = time.monotonic() + seconds
-    while time.monotonic() < end:
+    while (start := time.monotonic()) < end:
         statuses[send(port, sum(statuses.values()))] += 1
+        time.sleep(max(0, start + 1 / rate - time.monotonic()))
     return statuses
 
 
@@ -72,12 +74,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--port", type=int, default=18411)
     parser.add_argument("--seconds", type=float, default=2)
+    parser.add_argument("--rate", type=float, default=math.inf, help="requests a second")
     parser.add_argument("--crash", action="store_true", help="send the one request that segfaults")
     options = parser.parse_args()
     if options.crash:
         statuses = Counter([send(options.port, 9000, gift_note="Happy birthday \U0001f382")])
     else:
-        statuses = send_for(options.port, options.seconds)
+        statuses = send_for(options.port, options.seconds, options.rate)
     for status, count in sorted(statuses.items()):
         print(f"{status or 'connection lost'}: {count}")
 

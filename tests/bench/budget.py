@@ -1,0 +1,73 @@
+"""What a saturated process pays in CPU, uplink included, and how good the estimates are.
+
+The cost is below the machine's noise, so a process with the agent runs beside one without, and they
+swap cores twice a second. The interval is a 95% one over such pairs.
+"""
+
+import math
+import os
+import statistics
+import time
+
+import workers
+from common import ask, cpu_ns, print_table, scratch_home, uplinks
+
+PAIRS = 6
+T_95 = 2.571  # Student's, for PAIRS - 1 degrees of freedom.
+SWAPS = 6
+# The agent's savings from before the load are spent by then.
+SETTLING_SECONDS = 1.5
+
+# The title, the workload, the agent's flags, and a probe.
+CASES = [
+    ("default mode, Flask", "flask", [], None),
+    ("default mode, a storm of exceptions", "exceptions", [], None),
+    ("`--calls off`, `watch '*' --when '@duration > 1s'`, Flask", "flask", ["--calls", "off"], "*"),
+]
+
+
+def side_by_side(running, seconds, turn):
+    cores = sorted(os.sched_getaffinity(0))
+    for place, worker in enumerate(running.values()):
+        os.sched_setaffinity(worker.pid, [cores[(place + turn) % 2]])
+        workers.begin(worker, seconds)
+    return {name: workers.finish(worker) for name, worker in running.items()}
+
+
+def time_pair(python, workload, flags, target):
+    """The extra CPU time for the same work, and for Flask the error of the estimated calls."""
+    commands = {"none": workers.command(python, workload), "agent": workers.command(python, workload, agent=flags)}
+    with scratch_home():
+        with workers.started(python, commands) as running:
+            if target:
+                time.sleep(0.3)
+                ask("watch", "bench", target, "--when", "@duration > 1s", "--background")
+            settling = side_by_side(running, SETTLING_SECONDS, 0)
+            [uplink] = uplinks()
+            before = cpu_ns(uplink)
+            turns = [side_by_side(running, 0.5, turn) for turn in range(SWAPS)]
+            uplink_ns = cpu_ns(uplink) - before
+        rounds, _, cpu = zip(*(map(sum, zip(*(turn[name] for turn in turns))) for name in commands))
+        extra = (cpu[1] + uplink_ns) / rounds[1] / (cpu[0] / rounds[0]) - 1
+        if workload != "flask" or flags:
+            return extra, None
+        requests = 200 * (4 + settling["agent"][0] + rounds[1])
+        estimate = next(row["calls"] for row in ask("top", "bench") if row["function"] == "pricing.checkout")
+        return extra, estimate / requests - 1
+
+
+def interval(shares):
+    margin = T_95 * statistics.stdev(shares) / math.sqrt(len(shares))
+    return f"{100 * statistics.mean(shares):.1f} ± {100 * margin:.1f}"
+
+
+def run(options):
+    # One Python for each way of hooking, unless told.
+    pythons = options.pythons if len(options.pythons) < 5 else ["3.11", "3.13", "3.14"]
+    rows = []
+    for title, *case in CASES:
+        results = [[*zip(*(time_pair(python, *case) for _ in range(PAIRS)))] for python in pythons]
+        rows.append([f"extra CPU: {title}", *(interval(extra) for extra, _ in results)])
+        if results[0][1][0] is not None:
+            rows.append(["error of its estimated requests", *(interval(error) for _, error in results)])
+    print_table("The budgets on a saturated process", ["%", *pythons], rows)
