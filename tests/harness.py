@@ -26,6 +26,18 @@ def eventually(probe, seconds=30):
     return result
 
 
+class Console:
+    def __init__(self, process):
+        self.process = process
+
+    def run(self, statement):
+        """Returns the line that it printed, if any."""
+        print(statement, file=self.process.stdin, flush=True)
+        line = self.process.stdout.readline()
+        assert line, self.process.stderr.read()
+        return line.rstrip("\n")
+
+
 class Home:
     """The service is always named `app`."""
 
@@ -128,6 +140,36 @@ class Home:
 
         eventually(listening)
         return process, port
+
+    def console(self, source, flags=("--calls", "off"), **modules):
+        """Starts a service that has run `source` as `__main__` and waits for statements."""
+        for name, text in modules.items():
+            self.script(text, f"{name}.py")
+        loop = (PROGRAMS / "console_loop.py").read_text()
+        console = Console(self.start(self.script(textwrap.dedent(source) + loop), flags=flags))
+        console.run("pass")
+        eventually(lambda: self.ask("ps"))
+        return console
+
+    def arm(self, command, *arguments):
+        """Leaves a probe in the background. Returns its id."""
+        return self.cli(command, "app", *arguments, "--background").stdout.strip()
+
+    def hits(self, count, *arguments):
+        """The stored snapshots, oldest first, once there are that many."""
+        eventually(lambda: len(self.ask("snapshots", "app", *arguments, code=None)) >= count)
+        rows = self.ask("snapshots", "app", *arguments)
+        assert len(rows) == count
+        return rows[::-1]
+
+    def probe(self, probe_id, **expected):
+        """The probe's row for the service's one process, once it has these fields."""
+
+        def matching():
+            [row] = [row for row in self.ask("probes", "app") if row["id"] == probe_id]
+            return expected.items() <= row.items() and row
+
+        return eventually(matching)
 
     def close(self):
         for process in self._started:

@@ -161,11 +161,14 @@ def test_code_loaded_before_start_has_qualified_names(home):
 
 def test_generated_code_adds_no_memory(home):
     source = """
+        import gc
         def resident():
             with open("/proc/self/status") as file:
                 return next(int(line.split()[1]) for line in file if line.startswith("RssAnon"))
         def batch():
-            for n in range(20_000): eval(f"(lambda: {n})()")
+            for n in range(20_000):
+                eval(f"(lambda: {n})()")
+                if n % 500 == 0: gc.collect()  # Without a GIL, only a collection frees code.
             return resident()
         batch()
         print(-batch() + [batch(), batch()][1])

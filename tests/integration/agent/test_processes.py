@@ -126,7 +126,6 @@ def test_calls_survive_any_ending_with_busy_daemon_threads(home, ending, code):
 
 
 @pytest.mark.once
-@pytest.mark.grpcio
 @pytest.mark.parametrize("order", ["import grpc; frametap.start(**o)", "frametap.start(**o); import grpc"])
 def test_grpcio_works_beside_the_agent(home, order):
     source = f"""

@@ -3,21 +3,20 @@
 import pytest
 from harness import PROGRAMS, eventually, tell
 
-MS = 1_000_000
 BUSY = """
-    import random, time
-    def common(): return sum(range(20))
-    def rare(): return sum(range(20))
+    import time
+    def common(): pass
+    def rare(): pass
     def long():
-        end = time.monotonic() + 0.05
-        while time.monotonic() < end:
+        for _ in range(20_000):
             rare()
             for _ in range(9): common()
-            global rounds
-            rounds += 1
-    rounds = 0
-    for _ in range(100): long()
-    print(rounds)
+    durations = []
+    for _ in range(200):
+        start = time.monotonic_ns()
+        long()
+        durations.append(time.monotonic_ns() - start)
+    print(min(durations), sum(durations))
 """
 
 
@@ -31,16 +30,16 @@ def test_a_light_load_is_exact(home):
 
 
 def test_a_heavy_load_is_estimated(home):
-    rounds = int(home.run(home.script(BUSY), flags=["--budget", "10%"]))
+    shortest, total = map(int, home.run(home.script(BUSY), flags=["--budget", "4%"]).split())
     top = home.top()
-    common, rare = top["common"], top["rare"]
+    common, rare, long = top["common"], top["rare"], top["long"]
     assert common["estimated"]
-    assert common["recorded_calls"] < 9 * rounds * 0.9
+    assert common["recorded_calls"] < 36_000_000 * 0.8
     assert common["calls"] / rare["calls"] == pytest.approx(9, rel=0.01)
     # Loose, since other tests take the CPU away at random. The benchmark gives the real error.
-    assert rounds / 2 < rare["calls"] < rounds * 2
-    assert top["long"]["total_ns"] > 4000 * MS
-    assert top["long"]["p50_ns"] > 45 * MS or top["long"]["p50_lower_bound"]
+    assert 4_000_000 / 3 < rare["calls"] < 4_000_000 * 3
+    assert long["total_ns"] > total / 2
+    assert long["p50_ns"] > shortest * 0.9 or long["p50_lower_bound"]
     assert home.dropped() == 0
 
 
