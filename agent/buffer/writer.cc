@@ -65,7 +65,9 @@ void Writer::SealChunk(Chunk* chunk) {
                                                           std::memory_order_release);
 }
 
-void Writer::UseAllChunks(bool all) { chunk_limit_ = all ? mapping_.chunks() : usual_chunks_; }
+void Writer::UseAllChunks(bool all) {
+  if (all || 2 * Backlog() < usual_chunks_) chunk_limit_ = all ? mapping_.chunks() : usual_chunks_;
+}
 
 void Writer::AppendDefinitions(std::string_view definitions) {
   const std::scoped_lock lock(mutex_);

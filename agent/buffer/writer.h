@@ -27,7 +27,8 @@ class Writer {
   Chunk* OpenChunk();
   void SealChunk(Chunk* chunk);
 
-  // Whether OpenChunk may go past the identity's usual_chunks.
+  // Whether OpenChunk may go past the identity's usual_chunks. False has no effect while the reader
+  // is still behind, so repeat it.
   void UseAllChunks(bool all);
   // More than half of the chunks that may be used are.
   bool IsCrowded() const { return 2 * Backlog() > chunk_limit_; }

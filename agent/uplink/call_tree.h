@@ -48,8 +48,9 @@ class CallTree {
    public:
     // Null if that node has yet to be added.
     const Place* Find(uint32_t parent, FunctionIndex function) const {
-      const Slot& slot = slots_[SlotIndex(Key(parent, function))];
-      return slot.key != 0 ? &slot.place : nullptr;
+      const uint64_t key = Key(parent, function);
+      const Slot& slot = slots_[SlotIndex(key)];
+      return slot.key == key ? &slot.place : nullptr;
     }
     Sums& sums(uint32_t node) const { return sums_[node]; }
     void AddDuration(uint32_t row, uint64_t ns) const {

@@ -58,7 +58,8 @@ Folder::Thread& Folder::ThreadFor(uint64_t id) {
 bool Folder::Fold(std::span<const uint64_t> words, uint64_t& thread_id) {
   Thread* thread = &ThreadFor(thread_id);
   while (!words.empty()) {
-    if (raw_ == nullptr) words = words.subspan(FoldCommon(*thread, words));
+    words = words.subspan(raw_ != nullptr ? FoldCommon<true>(*thread, words)
+                                          : FoldCommon<false>(*thread, words));
     if (words.empty()) break;
     const Kind kind = KindOf(words[0]);
     const size_t taken = FoldRecord(*thread, words);
@@ -74,38 +75,46 @@ bool Folder::Fold(std::span<const uint64_t> words, uint64_t& thread_id) {
   return true;
 }
 
+template <bool kRaw>
 size_t Folder::FoldCommon(Thread& thread, std::span<const uint64_t> words) {
+  constexpr int kTimeBits = 64 - buffer::kTimeShift;
   const CallTree::View tree = tree_.view();
   const TickScale scale = scale_;
-  ShadowStack::Frame* const bottom = thread.stack.slots().data();
   ShadowStack::Frame* const limit = &thread.stack.slots().back();
   ShadowStack::Frame* top = &thread.stack.top();
+  const uint64_t high_ticks = thread.ticks >> kTimeBits << kTimeBits;
   uint64_t ticks = thread.ticks;
+  uint32_t node = top->place.node;
   const uint64_t* word = words.data();
   for (const uint64_t* const end = word + words.size(); word != end; ++word) {
-    const int64_t elapsed = buffer::TicksSince(*word, ticks);
-    if (elapsed < 0 || top == bottom) [[unlikely]] {
+    const uint64_t head = *word;
+    const uint64_t now = high_ticks | head >> buffer::kTimeShift;
+    const uint64_t elapsed = now - ticks;
+    // Left to FoldRecord: an empty stack, and times that wrap or go back.
+    if (elapsed > INT32_MAX || node == CallTree::kRoot) [[unlikely]] {
       break;
     }
-    if (KindOf(*word) == Kind::kCall) {
-      const CallTree::Place* place = tree.Find(top->place.node, OperandOf(*word));
+    if (KindOf(head) == Kind::kCall) {
+      const CallTree::Place* place = tree.Find(node, OperandOf(head));
       if (place == nullptr || top == limit) [[unlikely]] {
         break;
       }
-      tree.sums(top->place.node).self_ticks += elapsed;
-      ticks += elapsed;
-      *++top = {*place, ticks};
-      ++tree.sums(top->place.node).calls;
-    } else if (KindOf(*word) == Kind::kReturn && top->start_ticks != 0) [[likely]] {
-      tree.sums(top->place.node).self_ticks += elapsed;
-      ticks += elapsed;
-      tree.AddDuration(top->place.row, scale.RoughNs(ticks - top->start_ticks));
-      --top;
+      tree.sums(node).self_ticks += elapsed;
+      node = place->node;
+      *++top = {*place, now};
+      ++tree.sums(node).calls;
+      if (kRaw) raw_->Open(thread.id, v1::EVENT_KIND_CALL, OperandOf(head), now);
+    } else if (KindOf(head) == Kind::kReturn && top->start_ticks != 0) [[likely]] {
+      tree.AddDuration(top->place.row, scale.RoughNs(now - top->start_ticks));
+      tree.sums(node).self_ticks += elapsed;
+      node = (--top)->place.node;
+      if (kRaw) raw_->Close(thread.id, v1::EVENT_KIND_RETURN, now);
     } else {
       break;
     }
+    ticks = now;
   }
-  thread.stack.set_depth(top - bottom);
+  thread.stack.set_depth(top - thread.stack.slots().data());
   thread.ticks = ticks;
   latest_ticks_ = std::max(latest_ticks_, ticks);
   return word - words.data();

@@ -66,6 +66,7 @@ class Folder {
   }
 
   // Each returns how many words it took. The first takes plain calls and returns along known paths.
+  template <bool kRaw>
   size_t FoldCommon(Thread& thread, std::span<const uint64_t> words);
   // Zero if the record is malformed.
   size_t FoldRecord(Thread& thread, std::span<const uint64_t> words);

@@ -21,13 +21,13 @@ class RawTrace {
   uint64_t recording_id() const { return recording_id_; }
 
   // A thread's events must nest.
-  void Open(uint64_t thread_id, v1::EventKind kind, FunctionIndex function, uint64_t ticks) {
+  [[gnu::always_inline]] void Open(uint64_t thread_id, v1::EventKind kind, FunctionIndex function, uint64_t ticks) {
     const int64_t unix_ns = scale_.UnixNs(ticks);
     Thread& thread = Ready(thread_id, unix_ns);
     thread.writer.AddOpen(kind, function, functions_.id(function), unix_ns);
     thread.stack.push_back(function);
   }
-  void Close(uint64_t thread_id, v1::EventKind kind, uint64_t ticks) {
+  [[gnu::always_inline]] void Close(uint64_t thread_id, v1::EventKind kind, uint64_t ticks) {
     const int64_t unix_ns = scale_.UnixNs(ticks);
     Thread& thread = Ready(thread_id, unix_ns);
     thread.writer.Add(kind, unix_ns);
