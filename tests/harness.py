@@ -47,6 +47,7 @@ class Home:
         self.environment = {
             **{name: text for name, text in os.environ.items() if not name.startswith("FRAMETAP_")},
             "FRAMETAP_HOME": str(self.path),
+            "PYTHONPATH": str(PROGRAMS),
         }
         self._started = []
 
@@ -109,12 +110,12 @@ class Home:
         return sum(process["dropped"] for process in self.ask("ps"))
 
     def _pids(self, program):
-        found = []
+        found, ours = [], f"FRAMETAP_HOME={self.path}\0".encode()
         for path in Path("/proc").glob("[0-9]*"):
             with contextlib.suppress(OSError):
-                if os.readlink(path / "exe").endswith("/" + program):
-                    if f"FRAMETAP_HOME={self.path}\0".encode() in (path / "environ").read_bytes():
-                        found.append(int(path.name))
+                runs_it = os.readlink(path / "exe").endswith("/" + program)
+                if runs_it and ours in (path / "environ").read_bytes():
+                    found.append(int(path.name))
         return found
 
     def uplinks(self):

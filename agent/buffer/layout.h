@@ -88,7 +88,7 @@ struct Header {
   std::atomic<uint64_t> reader_heartbeat;
   std::atomic<uint64_t> reader_cpu_ns;  // Spent on this process. It counts against the budget.
   std::atomic<uint64_t> recording_ns;
-  std::atomic<uint64_t> recording_id;  // A new value asks for a recording of recording_ns.
+  std::atomic<uint64_t> recording_id;     // A new value asks for a recording of recording_ns.
   std::atomic<uint32_t> mailbox_version;  // Odd while the mailbox is being written.
   std::atomic<uint32_t> mailbox_bytes;
   Bell writer_bell;

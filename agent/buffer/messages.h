@@ -22,17 +22,17 @@ enum class MessageType : uint32_t {
   kErrorSight,        // ErrorSight.
 
   // The sections of a snapshot. Values are as in frametap.v1.Snapshot.
-  kStart,       // SnapshotStart, then the options.
-  kCaller,      // Place, then its locals.
+  kStart,   // SnapshotStart, then the options.
+  kCaller,  // Place, then its locals.
   kLocals,
   kGlobals,
   kBuiltins,
   kRequest,
-  kLineStep,    // LineStep, then the changed values.
-  kUnbound,     // The name of a local that the last step unbound.
-  kEnd,         // SnapshotEnd, then the result.
+  kLineStep,  // LineStep, then the changed values.
+  kUnbound,   // The name of a local that the last step unbound.
+  kEnd,       // SnapshotEnd, then the result.
   kExitLocals,
-  kTrace,       // TraceHead, then a TraceNode for each row.
+  kTrace,  // TraceHead, then a TraceNode for each row.
 
   kProbeStatus,  // ProbeStatus, then a kTarget and a kDetail if it has them.
   kDetail,

@@ -15,12 +15,13 @@ std::unique_ptr<Reader> Reader::Open(const Descriptor& memory) {
   const int seals = fcntl(memory.get(), F_GET_SEALS);
   if (seals < 0 || (seals & F_SEAL_SHRINK) == 0) return nullptr;
   Descriptor own(open(path.c_str(), O_RDWR | O_CLOEXEC));
-  struct stat status {};
+  struct stat status{};
   if (!own || fstat(own.get(), &status) != 0) return nullptr;
   const auto bytes = static_cast<size_t>(status.st_size);
   if (bytes < MappedBytes(1) || bytes > MappedBytes(kMaxChunks)) return nullptr;
 
-  std::unique_ptr<Reader> reader(new Reader(std::move(own), (bytes - sizeof(Layout)) / kChunkBytes));
+  std::unique_ptr<Reader> reader(
+      new Reader(std::move(own), (bytes - sizeof(Layout)) / kChunkBytes));
   if (!reader->mapping_.valid() || reader->header().magic != kMagic) return nullptr;
   reader->identity_ = reader->header().identity;
   reader->identity_.python.back() = '\0';
@@ -88,7 +89,8 @@ bool Reader::ReadRecords(const RecordVisitor& visit) {
       header().chunk_states[open.index].store(ChunkState::kFree, std::memory_order_release);
       header().chunks_freed.fetch_add(1, std::memory_order_relaxed);
     }
-    if (!valid || (count > 0 && !visit(std::span(words_).first(count), open.thread))) intact = false;
+    if (!valid || (count > 0 && !visit(std::span(words_).first(count), open.thread)))
+      intact = false;
   }
   std::erase_if(open_, [](const OpenChunk& open) { return open.sealed; });
   return intact;

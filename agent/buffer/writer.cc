@@ -21,7 +21,8 @@ constexpr size_t kRingBytesPerWake = kSnapshotRingBytes / 16;
 std::unique_ptr<Writer> Writer::Create(const Identity& identity, uint32_t chunks,
                                        Descriptor& memory) {
   // Past this limit ftruncate would not just fail, but raise SIGXFSZ.
-  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < MappedBytes(chunks)) {
+  if (rlimit limit{};
+      getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < MappedBytes(chunks)) {
     errno = EFBIG;
     return nullptr;
   }
@@ -52,7 +53,8 @@ Chunk* Writer::OpenChunk() {
     }
     Chunk& chunk = mapping_.chunk(index);
     chunk.used.store(0, std::memory_order_relaxed);
-    header().chunk_order[chunks_opened_ % mapping_.chunks()].store(index, std::memory_order_relaxed);
+    header().chunk_order[chunks_opened_ % mapping_.chunks()].store(index,
+                                                                   std::memory_order_relaxed);
     header().chunks_opened.store(++chunks_opened_, std::memory_order_release);
     if (chunks_opened_ % kChunksPerWake == 0) header().reader_bell.Ring();
     return &chunk;

@@ -20,9 +20,7 @@ std::string_view NameText(PyObject* object) {
 
 }  // namespace
 
-NameClass Walker::ReadName(std::string_view name) const {
-  return policy_.FactsOf(name).name;
-}
+NameClass Walker::ReadName(std::string_view name) const { return policy_.FactsOf(name).name; }
 
 NameClass Walker::ReadOtherKey(PyObject* key, StepForm string_form, size_t position,
                                StepView& step) {

@@ -27,7 +27,8 @@ bool CodeSlot::Claim(freefunc release) {
 
 void CodeSlot::Set(PyCodeObject* code, uintptr_t word) const {
   const SavedError saved;
-  PyUnstable_Code_SetExtra(reinterpret_cast<PyObject*>(code), index_, reinterpret_cast<void*>(word));
+  PyUnstable_Code_SetExtra(reinterpret_cast<PyObject*>(code), index_,
+                           reinterpret_cast<void*>(word));
 }
 
 }  // namespace frametap::cpython

@@ -71,7 +71,8 @@ inline PyObject* Borrow(PyObject* reference) { return reference; }
 #else
 // The two low bits of a stack reference are tags. Both set mean that it holds a bare integer.
 inline PyObject* Borrow(_PyStackRef reference) {
-  return reinterpret_cast<PyObject*>((reference.bits & 3) == 3 ? 0 : reference.bits & ~uintptr_t{1});
+  return reinterpret_cast<PyObject*>((reference.bits & 3) == 3 ? 0
+                                                               : reference.bits & ~uintptr_t{1});
 }
 #endif
 
@@ -118,7 +119,8 @@ inline bool HasBegun(const Frame* frame) {
 #ifdef Py_GIL_DISABLED  // Each thread has its own copy of the bytecode.
   const ptrdiff_t offset = PyUnstable_InterpreterFrame_GetLasti(const_cast<Frame*>(frame));
 #elif PY_VERSION_HEX < 0x030D0000
-  const ptrdiff_t offset = reinterpret_cast<const char*>(frame->prev_instr) - code->co_code_adaptive;
+  const ptrdiff_t offset =
+      reinterpret_cast<const char*>(frame->prev_instr) - code->co_code_adaptive;
 #else
   const ptrdiff_t offset = reinterpret_cast<const char*>(frame->instr_ptr) - code->co_code_adaptive;
 #endif

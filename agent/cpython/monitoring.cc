@@ -46,7 +46,8 @@ bool Call(const char* name, const char* format, Arguments... arguments) {
 
 PyObject* Disable() { return disable; }
 
-bool MonitoringTool::Claim(std::initializer_list<Handler> handlers, std::initializer_list<int> ids) {
+bool MonitoringTool::Claim(std::initializer_list<Handler> handlers,
+                           std::initializer_list<int> ids) {
   if (id_ >= 0) return true;
   const SavedError saved;
   if (!Prepare()) return false;

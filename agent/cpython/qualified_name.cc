@@ -22,8 +22,9 @@ PyObject* QualifiedNameOf(PyFunctionObject* function) {
 
 PyObject* QualifiedNameOf(const Frame* frame) {
   PyObject* function = FunctionOf(frame);
-  const bool runs_its_code = PyFunction_Check(function) && PyFunction_GET_CODE(function) ==
-                                                              reinterpret_cast<PyObject*>(CodeOf(frame));
+  const bool runs_its_code =
+      PyFunction_Check(function) &&
+      PyFunction_GET_CODE(function) == reinterpret_cast<PyObject*>(CodeOf(frame));
   return runs_its_code ? QualifiedNameOf(reinterpret_cast<PyFunctionObject*>(function))
                        : QualifiedNameOf(CodeOf(frame));
 }
@@ -36,7 +37,9 @@ namespace {
 
 CodeSlot names;
 
-PyObject* KnownName(const PyCodeObject* code) { return reinterpret_cast<PyObject*>(names.Get(code)); }
+PyObject* KnownName(const PyCodeObject* code) {
+  return reinterpret_cast<PyObject*>(names.Get(code));
+}
 
 bool EndsWithName(PyObject* text, const PyCodeObject* code) {
   return PyUnicode_CheckExact(text) &&
@@ -96,8 +99,9 @@ PyObject* QualifiedNameOf(const Frame* frame) {
   if ((code->co_flags & CO_OPTIMIZED) != 0 && KnownName(code) == nullptr) {
     PyObject* self = code->co_argcount > 0 ? SlotOf(frame, 0) : nullptr;
     // Each level is finished, which names the neighbours too and so saves their searches.
-    SearchModule(GlobalsOf(frame), self != nullptr ? reinterpret_cast<PyObject*>(Py_TYPE(self)) : nullptr,
-                 NameCodeOf, [code] { return KnownName(code) != nullptr; });
+    SearchModule(GlobalsOf(frame),
+                 self != nullptr ? reinterpret_cast<PyObject*>(Py_TYPE(self)) : nullptr, NameCodeOf,
+                 [code] { return KnownName(code) != nullptr; });
   }
   NameNestedCode(code, QualifiedNameOf(code));
   return QualifiedNameOf(code);

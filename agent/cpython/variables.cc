@@ -88,7 +88,8 @@ void ForEachGlobalName(PyCodeObject* code, const std::function<void(PyObject* na
     argument = (argument & 0xffffff) << 8 | bytes[at + 1];
     if (bytes[at] == EXTENDED_ARG) continue;
     const Py_ssize_t index = bytes[at] == LOAD_NAME ? argument : argument >> kFlagBits;
-    if ((bytes[at] == LOAD_GLOBAL || bytes[at] == LOAD_NAME) && index < PyTuple_GET_SIZE(code->co_names)) {
+    if ((bytes[at] == LOAD_GLOBAL || bytes[at] == LOAD_NAME) &&
+        index < PyTuple_GET_SIZE(code->co_names)) {
       visit(PyTuple_GET_ITEM(code->co_names, index));
     }
     argument = 0;

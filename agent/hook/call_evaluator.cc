@@ -26,8 +26,8 @@ void WriteLateEnd(Stream& stream, Tag tag, uint64_t start_ticks, bool failed) {
   stream.Write(failed ? 1 : 0);
 }
 
-[[gnu::noinline]] PyObject* CloseWithCare(PyObject* result, Frame* frame,
-                                          const Frame* top_before, uint64_t start_ticks, Tag tag) {
+[[gnu::noinline]] PyObject* CloseWithCare(PyObject* result, Frame* frame, const Frame* top_before,
+                                          uint64_t start_ticks, Tag tag) {
   if (start_ticks < monitored_until_ticks) return result;
   PyThreadState* thread = PyThreadState_Get();
   if (result == nullptr && on_unwind != nullptr) on_unwind(thread, frame);

@@ -64,8 +64,7 @@ FunctionIndex Intern(const std::string& name, const std::string& file, uint32_t 
     return buffer::kOtherFunction;
   }
   // Whatever can fail comes first, so that the log and its index stay in step.
-  const std::string entry =
-      std::string(buffer::BytesOf(definition)) + name + file;
+  const std::string entry = std::string(buffer::BytesOf(definition)) + name + file;
   if (table->log.capacity() < offset + entry.size()) table->log.reserve(2 * offset + entry.size());
   const auto index = static_cast<FunctionIndex>(table->offsets.size());
   table->offsets.push_back(offset);

@@ -35,12 +35,14 @@ inline Tag TagOf(const cpython::Frame* frame) {
 }
 
 // For what has a name but no frame: a C or Cython function, or an exception's type.
-buffer::FunctionIndex DefineName(std::string_view name, const std::string& file = {}, uint32_t first_line = 0);
+buffer::FunctionIndex DefineName(std::string_view name, const std::string& file = {},
+                                 uint32_t first_line = 0);
 
 // `package.module.Class.method`, as UTF-8.
 std::string FullName(PyObject* globals, PyObject* qualified_name);
 
-// As much as fits in a definition. A surrogate, as in a file name that is not UTF-8, becomes U+FFFD.
+// As much as fits in a definition. A surrogate, as in a file name that is not UTF-8, becomes
+// U+FFFD.
 std::string Utf8Of(PyObject* text);
 
 std::string NameOf(buffer::FunctionIndex function);

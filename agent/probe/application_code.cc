@@ -16,7 +16,8 @@ ApplicationCode::ApplicationCode(Strings packages) : packages_(std::move(package
 
 bool ApplicationCode::Has(std::string_view name, std::string_view file) const {
   const auto is_within = [name](std::string_view package) {
-    return name.starts_with(package) && (name.size() == package.size() || name[package.size()] == '.');
+    return name.starts_with(package) &&
+           (name.size() == package.size() || name[package.size()] == '.');
   };
   if (std::ranges::any_of(packages_, is_within)) return true;
   // Code with no file is generated or frozen, unless it is the program itself.

@@ -9,7 +9,8 @@ CallTrace::CallTrace(Frame root, buffer::FunctionIndex function, bool is_corouti
 
 uint32_t CallTrace::RowFor(uint32_t parent, buffer::FunctionIndex function) {
   const uint64_t path = uint64_t{parent} << 32 | function;
-  if (const auto known = rows_by_path_.find(path); known != rows_by_path_.end()) return known->second;
+  if (const auto known = rows_by_path_.find(path); known != rows_by_path_.end())
+    return known->second;
   if (parent == kOmitted || rows_.size() == kMaxTraceNodes) return kOmitted;
   rows_.push_back({.parent = parent + 1, .function = function});
   return rows_by_path_[path] = rows_.size() - 1;

@@ -31,7 +31,8 @@ Frames& FramesInFlight() {
 InFlight* Find(const Frame* frame, const ProbedCode* code) {
   if (code == nullptr || code->calls_in_flight == 0) return nullptr;
   const auto found = FramesInFlight().find(frame);
-  return found != FramesInFlight().end() && found->second.code.get() == code ? &found->second : nullptr;
+  return found != FramesInFlight().end() && found->second.code.get() == code ? &found->second
+                                                                             : nullptr;
 }
 
 // Removes the frame's calls for which `finish` returns true.
@@ -58,7 +59,8 @@ void AbandonStale(const Frame* frame) {
 }
 
 Interest InterestIn(const InFlight* in_flight, const ProbedCode* code, bool traced) {
-  Interest interest{.end = traced || in_flight != nullptr, .lines = code != nullptr && code->WantsLines()};
+  Interest interest{.end = traced || in_flight != nullptr,
+                    .lines = code != nullptr && code->WantsLines()};
   if (in_flight == nullptr) return interest;
   for (const std::unique_ptr<ProbedCall>& call : in_flight->calls) {
     interest.lines |= call->probe().spec().terms.lines != 0;
@@ -95,7 +97,8 @@ Interest OnStart(Frame* frame, Frame* caller, ProbedCode* code) {
     Probe& probe = *site.probe;
     if (!probe.looking() || (traced && IsInHitOf(probe, frame))) continue;
     const EntryVerdict entry = JudgeAtEntry(site, frame);
-    if (entry.verdict == Verdict::kTrue || entry.provisional) Admit(site, frame, caller, *code, entry);
+    if (entry.verdict == Verdict::kTrue || entry.provisional)
+      Admit(site, frame, caller, *code, entry);
   }
   return InterestIn(Find(frame, code), code, traced);
 }
@@ -149,7 +152,8 @@ Needs TendCalls(const Probes& wanted, int64_t now_ns) {
   const bool crowded = FramesInFlight().size() > kMostFramesInFlight / 2;
   const auto tend = [&](ProbedCall& call) {
     Probe& probe = call.probe();
-    const bool removed = std::ranges::find(wanted, &probe, &std::shared_ptr<Probe>::get) == wanted.end();
+    const bool removed =
+        std::ranges::find(wanted, &probe, &std::shared_ptr<Probe>::get) == wanted.end();
     if (removed || probe.state(false) == buffer::ProbeState::kExpired ||
         (crowded && now_ns - call.start_ns() > kStaleNs)) {
       call.Abandon(removed ? buffer::Fate::kDiscard : buffer::Fate::kComplete);

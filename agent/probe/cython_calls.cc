@@ -48,13 +48,16 @@ void ForEachProbeOn(PyCodeObject* code, Visit visit) {
 }
 
 Snapshot Begin(const Probe& probe, PyCodeObject* code, uint32_t line, buffer::Trigger trigger) {
-  const buffer::FunctionIndex function =
-      hook::DefineName(probe.cython()->NameOf(code), hook::Utf8Of(code->co_filename), code->co_firstlineno);
-  return {probe.policy(), probe.limits(), {.probe_id = probe.id(), .place = {function, line}, .trigger = trigger}};
+  const buffer::FunctionIndex function = hook::DefineName(
+      probe.cython()->NameOf(code), hook::Utf8Of(code->co_filename), code->co_firstlineno);
+  return {probe.policy(),
+          probe.limits(),
+          {.probe_id = probe.id(), .place = {function, line}, .trigger = trigger}};
 }
 
 // Sends the snapshot if the condition holds. `result` is encoded.
-void Conclude(Probe& probe, Snapshot& snapshot, std::string_view result, std::optional<uint64_t> duration_ns) {
+void Conclude(Probe& probe, Snapshot& snapshot, std::string_view result,
+              std::optional<uint64_t> duration_ns) {
   cpython::Frame* caller = cpython::FirstComplete(cpython::TopFrame(PyThreadState_Get()));
   ++probe.counts.examined;
   if (probe.condition() != nullptr) {
@@ -81,7 +84,8 @@ void OnCythonStart(PyCodeObject* code) {
       return;
     }
     const auto line = static_cast<uint32_t>(code->co_firstlineno);
-    InFlight().push_front({PyThreadState_Get(), code, probe, Begin(*probe, code, line, buffer::Trigger::kCall), NowNs(), line});
+    InFlight().push_front({PyThreadState_Get(), code, probe,
+                           Begin(*probe, code, line, buffer::Trigger::kCall), NowNs(), line});
   });
 }
 
@@ -105,11 +109,14 @@ void OnCythonEnd(PyCodeObject* code, Outcome outcome) {
     if (call == InFlight().end() || call->untaken-- > 0) return;
     const bool raised = outcome.result == nullptr;
     const buffer::SnapshotEnd end{static_cast<uint64_t>(NowNs() - call->start_ns),
-                                  call->lines - std::min(call->lines, kMaxLineSteps), call->line, raised ? 1U : 0U};
+                                  call->lines - std::min(call->lines, kMaxLineSteps), call->line,
+                                  raised ? 1U : 0U};
     Roots& roots = ScratchRoots();
     // The base of all exceptions stands for one that is not known.
-    roots.AddValue(raised ? "@exception" : "@return",
-                   !raised ? outcome.result : outcome.exception != nullptr ? outcome.exception : PyExc_BaseException);
+    roots.AddValue(raised ? "@exception" : "@return", !raised ? outcome.result
+                                                      : outcome.exception != nullptr
+                                                          ? outcome.exception
+                                                          : PyExc_BaseException);
     const std::string result(call->snapshot.Capture(roots)[0]);
     call->snapshot.Add(MessageType::kEnd, BytesOf(end), result);
     Conclude(*probe, call->snapshot, result, end.duration_ns);

@@ -5,9 +5,11 @@
 
 namespace frametap::probe {
 
-std::optional<CythonTarget> CythonTarget::In(const Module& module, const Target& target, PyObject* function) {
+std::optional<CythonTarget> CythonTarget::In(const Module& module, const Target& target,
+                                             PyObject* function) {
   // Cython gives each module a `__test__`, for doctests.
-  if (!module.File().ends_with(".so") || Member(module.globals, "__test__") == nullptr) return std::nullopt;
+  if (!module.File().ends_with(".so") || Member(module.globals, "__test__") == nullptr)
+    return std::nullopt;
   CythonTarget found;
   found.module_ = module.name;
   found.file_ = "/" + module.name.substr(module.name.rfind('.') + 1) + ".pyx";

@@ -16,7 +16,8 @@ class CythonTarget {
  public:
   // Nothing if the module was not made by Cython, or does not hold the target. `function` is what
   // the target's name leads to, or null.
-  static std::optional<CythonTarget> In(const Module& module, const Target& target, PyObject* function);
+  static std::optional<CythonTarget> In(const Module& module, const Target& target,
+                                        PyObject* function);
 
   bool Matches(const Target& target, const PyCodeObject* code) const;
   std::string NameOf(const PyCodeObject* code) const;

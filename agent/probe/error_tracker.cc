@@ -41,10 +41,11 @@ ErrorTracker::ErrorTracker(const Options& options, std::unique_ptr<const capture
 
 uint32_t ErrorTracker::SerialOf(const PyObject* type, const PyTracebackObject* traceback) {
   const PyTracebackObject* entry = traceback->tb_next;
-  for (int count = 0; entry != nullptr && count < kMostEntriesApart; ++count, entry = entry->tb_next) {
+  for (int count = 0; entry != nullptr && count < kMostEntriesApart;
+       ++count, entry = entry->tb_next) {
     const auto found = seen_.find(entry);
-    if (found != seen_.end() && found->second.frame == entry->tb_frame && found->second.type == type &&
-        found->second.offset == entry->tb_lasti) {
+    if (found != seen_.end() && found->second.frame == entry->tb_frame &&
+        found->second.type == type && found->second.offset == entry->tb_lasti) {
       return found->second.serial;
     }
   }
@@ -77,7 +78,8 @@ void ErrorTracker::OnUnwind(Frame* frame, Frame* caller, PyObject* type, PyObjec
     hook::CountLoss(buffer::Loss::kErrorDropped);
   }
   if (throttle_.Charge(kStepNs)) RequestStep();
-  if (step.is_first != 0) MaybeSnapshot(frame, caller, exception != nullptr ? exception : type, step);
+  if (step.is_first != 0)
+    MaybeSnapshot(frame, caller, exception != nullptr ? exception : type, step);
 }
 
 buffer::FunctionIndex ErrorTracker::IndexOfType(PyObject* type) {
@@ -96,13 +98,16 @@ buffer::FunctionIndex ErrorTracker::IndexOfType(PyObject* type) {
 void ErrorTracker::MaybeSnapshot(Frame* frame, Frame* caller, PyObject* exception,
                                  const buffer::ErrorStep& step) {
   if (snapshot_rates_by_group_.size() > kMostRemembered) snapshot_rates_by_group_.clear();
-  const uint64_t group = uint64_t{step.left.line} << 40 | uint64_t{step.left.function} << 20 | step.type;
-  RateLimit& rate = snapshot_rates_by_group_.try_emplace(group, kSnapshotsPerSecondInGroup).first->second;
+  const uint64_t group =
+      uint64_t{step.left.line} << 40 | uint64_t{step.left.function} << 20 | step.type;
+  RateLimit& rate =
+      snapshot_rates_by_group_.try_emplace(group, kSnapshotsPerSecondInGroup).first->second;
   const int64_t now_ns = NowNs();
   if (!rate.Take(now_ns) || !snapshot_rate_.Take(now_ns)) return;
 
-  Snapshot snapshot(*policy_, limits_,
-                    {.place = step.left, .trigger = buffer::Trigger::kError, .error_type = step.type});
+  Snapshot snapshot(
+      *policy_, limits_,
+      {.place = step.left, .trigger = buffer::Trigger::kError, .error_type = step.type});
   const std::vector<PyObject*> global_names = GlobalNamesOf(cpython::CodeOf(frame));
   // One capture for all frames, so that what is secret in one is hidden in the others.
   Roots& roots = ScratchRoots();
@@ -117,9 +122,11 @@ void ErrorTracker::MaybeSnapshot(Frame* frame, Frame* caller, PyObject* exceptio
     positions.push_back(position);
   }
   const std::span<const std::string_view> lists = snapshot.AddFrame(frame, global_names, roots);
-  snapshot.Add(MessageType::kEnd, BytesOf(buffer::SnapshotEnd{.line = step.left.line, .raised = 1}), lists[0]);
+  snapshot.Add(MessageType::kEnd, BytesOf(buffer::SnapshotEnd{.line = step.left.line, .raised = 1}),
+               lists[0]);
   std::vector<std::string_view> locals(position);
-  for (size_t index = 0; index < positions.size(); ++index) locals[positions[index]] = lists[1 + index];
+  for (size_t index = 0; index < positions.size(); ++index)
+    locals[positions[index]] = lists[1 + index];
   snapshot.AddCallers(caller, locals);
   snapshot.AddRequest(frame);
   snapshot.Send(buffer::Fate::kComplete);
@@ -129,7 +136,8 @@ void ErrorTracker::MaybeSnapshot(Frame* frame, Frame* caller, PyObject* exceptio
 void ErrorTracker::ReportSight(bool hooked, bool paused, int64_t now_ns) {
   using buffer::Blindness;
   if (!has_application_code_ && now_ns >= next_search_ns_) {
-    // The first report comes before the program has started, and so before there is anything to find.
+    // The first report comes before the program has started, and so before there is anything to
+    // find.
     has_application_code_ = searches_ > 0 && application_.IsAnyLoaded();
     next_search_ns_ = now_ns + (buffer::kNsPerSecond / 4 << std::min(searches_++, 7));
   }
@@ -140,7 +148,8 @@ void ErrorTracker::ReportSight(bool hooked, bool paused, int64_t now_ns) {
   if (blindness != Blindness::kNone) seen_.clear();
   const buffer::ErrorSight sight{buffer::ReadClockNs(CLOCK_REALTIME), blindness,
                                  searches_ > 1 && !has_application_code_ ? 1U : 0U};
-  if (hook::output != nullptr) hook::output->SendMessage(MessageType::kErrorSight, {BytesOf(sight)});
+  if (hook::output != nullptr)
+    hook::output->SendMessage(MessageType::kErrorSight, {BytesOf(sight)});
 }
 
 }  // namespace frametap::probe

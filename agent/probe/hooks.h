@@ -1,4 +1,5 @@
-// The hooks of probes and errors: a layer of the evaluator before 3.12, sys.monitoring from then on.
+// The hooks of probes and errors: a layer of the evaluator before 3.12, sys.monitoring from then
+// on.
 #pragma once
 
 #include "agent/cpython/python.h"

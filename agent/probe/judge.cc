@@ -15,7 +15,9 @@ using State = LiveRoot::State;
 // Reading the clock costs as much as a simple condition, so only some are timed.
 constexpr uint64_t kTimedOneIn = 32;
 
-LiveRoot Live(PyObject* value) { return {value != nullptr ? State::kPresent : State::kMissing, value}; }
+LiveRoot Live(PyObject* value) {
+  return {value != nullptr ? State::kPresent : State::kMissing, value};
+}
 LiveRoot Encoded(std::string_view list) {
   return {list.empty() ? State::kMissing : State::kPresent, nullptr, list};
 }
@@ -68,9 +70,14 @@ class Hearing final : public capture::Neighbours {
   [[gnu::noinline]] LiveRoot Other(const RootSource& source) {
     switch (source.kind) {
       case Kind::kGlobal:
-        return Live(Extras().globals.emplace_back(cpython::DictLookup(cpython::GlobalsOf(frame_), source.global)).get());
+        return Live(
+            Extras()
+                .globals
+                .emplace_back(cpython::DictLookup(cpython::GlobalsOf(frame_), source.global))
+                .get());
       case Kind::kRequest:
-        return Encoded(Extras().request = CaptureRequest(site_.probe->policy(), Extras().secrets, frame_));
+        return Encoded(Extras().request =
+                           CaptureRequest(site_.probe->policy(), Extras().secrets, frame_));
       case Kind::kNowhere:
         return {State::kMissing};
       default:
@@ -92,7 +99,8 @@ auto Examine(Probe& probe, Judge judge) {
   const int64_t start_ns = timed ? NowNs() : 0;
   const auto verdict = judge();
   // Multiplied, even a brief wait for the CPU would pass for a great cost.
-  if (timed) probe.Charge(MeasuredNs(0, int64_t{kTimedOneIn} * (NowNs() - start_ns + kEventNs / 2)));
+  if (timed)
+    probe.Charge(MeasuredNs(0, int64_t{kTimedOneIn} * (NowNs() - start_ns + kEventNs / 2)));
   return verdict;
 }
 

@@ -34,7 +34,7 @@ Verdict JudgeAtLine(Site& site, const cpython::Frame* frame);
 
 // After a provisional verdict. Variables that had a value on entry are judged by that, as
 // `snapshot` holds it.
-Verdict JudgeAtExit(Site& site, const cpython::Frame* frame,
-                    Snapshot& snapshot, EntryVerdict entry, Outcome outcome, uint64_t duration_ns);
+Verdict JudgeAtExit(Site& site, const cpython::Frame* frame, Snapshot& snapshot, EntryVerdict entry,
+                    Outcome outcome, uint64_t duration_ns);
 
 }  // namespace frametap::probe

@@ -28,7 +28,8 @@ std::vector<Local> Split(std::string_view list) {
 }
 
 // The locals of `after` that are not the same in `before`, as a list; or nothing.
-std::string Changed(const std::vector<Local>& before, const std::vector<Local>& after, size_t bytes) {
+std::string Changed(const std::vector<Local>& before, const std::vector<Local>& after,
+                    size_t bytes) {
   std::string list(bytes + 2 * ValueWriter::kNodeOverhead, '\0');
   ValueWriter writer(std::as_writable_bytes(std::span(list)));
   const ValueWriter::Container opened = writer.OpenList();

@@ -23,10 +23,11 @@ std::optional<Order> Order::Read(std::string_view mail) {
   const auto head = buffer::Take<buffer::ProbeOrder>(mail);
   if (!head) return std::nullopt;
   Order order{.monotonic_ns = head->monotonic_ns, .paused = head->paused != 0};
-  const bool intact = buffer::ForEachMessage(mail, [&order](MessageType type, std::string_view body) {
-    return type == MessageType::kProbe && order.probes.size() < kMaxProbes &&
-           ReadProbe(body, order.probes.emplace_back());
-  });
+  const bool intact =
+      buffer::ForEachMessage(mail, [&order](MessageType type, std::string_view body) {
+        return type == MessageType::kProbe && order.probes.size() < kMaxProbes &&
+               ReadProbe(body, order.probes.emplace_back());
+      });
   return intact ? std::optional(std::move(order)) : std::nullopt;
 }
 

@@ -22,7 +22,8 @@ buffer::Place PlaceAt(const cpython::Frame* frame, int offset) {
   // Other code can come to have the same address, but hardly the same name, file and line too.
   if (known.code != code || known.offset != offset || known.place.function != function) {
     const int line = PyCode_Addr2Line(code, offset);
-    known = {code, offset, {function, static_cast<uint32_t>(line > 0 ? line : code->co_firstlineno)}};
+    known = {
+        code, offset, {function, static_cast<uint32_t>(line > 0 ? line : code->co_firstlineno)}};
   }
   return known.place;
 }

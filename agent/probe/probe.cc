@@ -64,7 +64,8 @@ std::string Probe::Compile(const Options& options) {
 bool Probe::MatchesName(const std::string& name) const {
   if (!target_) return false;
   // Comprehensions are details of their function, and match only when asked for.
-  if ((name.ends_with("comp>") || name.ends_with("<genexpr>")) && !target_->pattern().ends_with('>')) {
+  if ((name.ends_with("comp>") || name.ends_with("<genexpr>")) &&
+      !target_->pattern().ends_with('>')) {
     return false;
   }
   return name == real_name_ || target_->MatchesName(name);
@@ -74,7 +75,8 @@ bool Probe::MatchesFile(const std::string& file) {
   if (!target_ || !target_->MatchesFile(file)) return false;
   if (file_.empty()) file_ = file;
   if (file_ != file) {
-    Refuse(target_->pattern() + " is ambiguous: give more of one of these paths: " + file_ + ", " + file);
+    Refuse(target_->pattern() + " is ambiguous: give more of one of these paths: " + file_ + ", " +
+           file);
   }
   return file_ == file;
 }
@@ -110,7 +112,8 @@ void Probe::SetLimits(const buffer::ProbeTerms& terms, int64_t from_ns) {
                              std::min(terms.ttl_ns, kMaxProbeSeconds * buffer::kNsPerSecond));
   // A foreground probe's lease can run out while its collector restarts.
   if (end_state_ == ProbeState::kExpired) end_state_ = ProbeState::kArmed;
-  if (alive() && terms.max_hits != 0 && counts.hits >= terms.max_hits) end_state_ = ProbeState::kSpent;
+  if (alive() && terms.max_hits != 0 && counts.hits >= terms.max_hits)
+    end_state_ = ProbeState::kSpent;
 }
 
 bool Probe::Step(int64_t now_ns, bool paused) {
@@ -130,7 +133,8 @@ std::string Probe::CheckRoots(const std::vector<cpython::Ref>& code) const {
   Strings known = {"@request"};
   if (line() == 0) known.insert(known.end(), {"@return", "@exception", "@duration"});
   for (const cpython::Ref& each : code) {
-    std::ranges::move(NamesIn(reinterpret_cast<PyCodeObject*>(each.get())), std::back_inserter(known));
+    std::ranges::move(NamesIn(reinterpret_cast<PyCodeObject*>(each.get())),
+                      std::back_inserter(known));
   }
   for (const std::string& root : condition_->roots()) {
     if (std::ranges::count(known, root) > 0) continue;
@@ -168,7 +172,8 @@ std::vector<cpython::Ref> Probe::Resolve(int64_t now_ns, bool& renamed) {
       real_name_ = resolution.real_name;
       cython_ = std::move(resolution.cython);
       renamed |= !real_name_.empty() || cython_;
-      if (std::string error = cython_ ? CheckCython() : CheckRoots(resolution.code); !error.empty()) Refuse(std::move(error));
+      if (std::string error = cython_ ? CheckCython() : CheckRoots(resolution.code); !error.empty())
+        Refuse(std::move(error));
       break;
     case Resolution::Finding::kAmbiguous:
       Refuse(resolution.detail);

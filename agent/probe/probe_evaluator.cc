@@ -45,9 +45,11 @@ void ReportUnwind(PyThreadState* thread, Frame* frame) {
 
 [[gnu::noinline]] void ReportEnd(PyThreadState* thread, Frame* frame, PyObject* result) {
   if (result == nullptr) {
-    WithPendingException([&](PyObject* type, PyObject* exception, PyTracebackObject* /*traceback*/) {
-      OnEnd(frame, CallerOfNext(thread), ProbesOn(frame), {nullptr, exception != nullptr ? exception : type});
-    });
+    WithPendingException(
+        [&](PyObject* type, PyObject* exception, PyTracebackObject* /*traceback*/) {
+          OnEnd(frame, CallerOfNext(thread), ProbesOn(frame),
+                {nullptr, exception != nullptr ? exception : type});
+        });
   } else if (cpython::IsResumable(cpython::CodeOf(frame)) && cpython::IsSuspended(frame)) {
     Locked([&] { OnYield(frame); });
   } else {
@@ -60,13 +62,14 @@ void ReportUnwind(PyThreadState* thread, Frame* frame) {
                                              ? cpython::ResumptionOf(frame)
                                              : cpython::Resumption::kStart;
   if (resumption == cpython::Resumption::kCreate) return {};
-  const auto report = resumption == cpython::Resumption::kStart && throwing == 0 ? OnStart : OnResume;
+  const auto report =
+      resumption == cpython::Resumption::kStart && throwing == 0 ? OnStart : OnResume;
   return Locked([&] { return report(frame, CallerOfNext(thread), ProbesOn(frame)); });
 }
 
-[[gnu::noinline]] PyObject* Follow(PyThreadState* thread, Frame* frame, int throwing, Interest interest) {
-  const bool tracing =
-      (interest.lines || interest.c_calls) && StartTraceEvents();
+[[gnu::noinline]] PyObject* Follow(PyThreadState* thread, Frame* frame, int throwing,
+                                   Interest interest) {
+  const bool tracing = (interest.lines || interest.c_calls) && StartTraceEvents();
   PyObject* result = next_evaluator[kProbeLayer](thread, frame, throwing);
   if (tracing) StopTraceEvents();
   if (interest.end) ReportEnd(thread, frame, result);
@@ -79,7 +82,8 @@ void ReportUnwind(PyThreadState* thread, Frame* frame) {
   if (!CurrentPlan().cython.empty()) KeepTraceEventsForCython();
   const bool of_interest = running_traces > 0 || !IsUnprobed(cpython::CodeOf(frame));
   const Interest interest = of_interest ? ReportStart(thread, frame, throwing) : Interest();
-  if (interest.end || interest.lines || reports_unwinds) return Follow(thread, frame, throwing, interest);
+  if (interest.end || interest.lines || reports_unwinds)
+    return Follow(thread, frame, throwing, interest);
   return next_evaluator[kProbeLayer](thread, frame, throwing);
 }
 

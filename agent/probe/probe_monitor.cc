@@ -16,7 +16,8 @@ namespace {
 using cpython::Events;
 using cpython::Frame;
 
-constexpr Events kTraceEvents = cpython::kPyResume | cpython::kPyThrow | cpython::kPyReturn | cpython::kPyYield;
+constexpr Events kTraceEvents =
+    cpython::kPyResume | cpython::kPyThrow | cpython::kPyReturn | cpython::kPyYield;
 
 cpython::MonitoringTool tool;
 Events global_events = 0;
@@ -34,8 +35,9 @@ bool Start(Frame* frame, PyObject* const* /*arguments*/) {
   ProbedCode* code = ProbesOn(frame);
   const Interest interest = OnStart(frame, cpython::CallerOf(frame), code);
   if (code == nullptr) return false;
-  AddLocalEvents(frame, *code, (code->calls_in_flight > 0 ? cpython::kPyReturn : 0) |
-                                   (interest.lines ? cpython::kLine : 0));
+  AddLocalEvents(
+      frame, *code,
+      (code->calls_in_flight > 0 ? cpython::kPyReturn : 0) | (interest.lines ? cpython::kLine : 0));
   return code->WantsCalls();
 }
 
@@ -59,7 +61,8 @@ bool Unwind(Frame* frame, PyObject* const* arguments) {
   PyObject* exception = arguments[2];
   Frame* caller = cpython::CallerOf(frame);
   if (CurrentPlan().needs.calls) OnEnd(frame, caller, ProbesOn(frame), {nullptr, exception});
-  if (ErrorTracker* errors = CurrentPlan().errors; errors != nullptr && PyExceptionInstance_Check(exception)) {
+  if (ErrorTracker* errors = CurrentPlan().errors;
+      errors != nullptr && PyExceptionInstance_Check(exception)) {
     errors->OnUnwind(frame, caller, PyExceptionInstance_Class(exception), exception,
                      cpython::TracebackOf(exception));
   }
@@ -87,13 +90,19 @@ enum class Scope : uint8_t { kPlace, kGlobal };
 
 // From 3.13 Cython reports here, with no frame.
 void CythonStart(PyCodeObject* code, PyObject* const* /*arguments*/) { OnCythonStart(code); }
-void CythonReturn(PyCodeObject* code, PyObject* const* arguments) { OnCythonEnd(code, {arguments[2], nullptr}); }
-void CythonUnwind(PyCodeObject* code, PyObject* const* arguments) { OnCythonEnd(code, {nullptr, arguments[2]}); }
-void CythonLine(PyCodeObject* code, PyObject* const* arguments) { OnCythonLine(code, PyLong_AsLong(arguments[1])); }
+void CythonReturn(PyCodeObject* code, PyObject* const* arguments) {
+  OnCythonEnd(code, {arguments[2], nullptr});
+}
+void CythonUnwind(PyCodeObject* code, PyObject* const* arguments) {
+  OnCythonEnd(code, {nullptr, arguments[2]});
+}
+void CythonLine(PyCodeObject* code, PyObject* const* arguments) {
+  OnCythonLine(code, PyLong_AsLong(arguments[1]));
+}
 void Ignore(PyCodeObject* /*code*/, PyObject* const* /*arguments*/) {}
 
-template <bool (*kHandle)(Frame*, PyObject* const*), void (*kHandleCython)(PyCodeObject*, PyObject* const*),
-          Scope kScope = Scope::kPlace>
+template <bool (*kHandle)(Frame*, PyObject* const*),
+          void (*kHandleCython)(PyCodeObject*, PyObject* const*), Scope kScope = Scope::kPlace>
 PyObject* Callback(PyObject* /*self*/, PyObject* const* arguments, size_t /*count*/,
                    PyObject* /*keywords*/) {
   Frame* frame = cpython::MonitoredFrame(PyThreadState_Get(), arguments);
@@ -120,21 +129,23 @@ bool ApplyPlanWithMonitoring(bool renewed) {
   // On 3.12 Cython needs a trace function, which each thread must get as it makes a call.
   const bool cython_events = !plan.cython.empty() && !cpython::kHasTraceFunction;
   wants_every_event = plan.needs.all_calls || (!plan.cython.empty() && !cython_events);
-  const Events events = (cython_events ? kTraceEvents | cpython::kLine : 0) | (plan.errors != nullptr ? cpython::kPyUnwind : 0) |
+  const Events events = (cython_events ? kTraceEvents | cpython::kLine : 0) |
+                        (plan.errors != nullptr ? cpython::kPyUnwind : 0) |
                         (plan.needs.calls ? cpython::kPyStart | cpython::kPyUnwind : 0) |
                         (plan.needs.all_calls ? kTraceEvents : 0) |
                         (plan.needs.c_calls ? cpython::kCall : 0);
   if (events != global_events) {
-    const bool claimed = tool.Claim({{cpython::kPyStart, Callback<Start, CythonStart>},
-                                     {cpython::kPyResume, Callback<Resume, CythonStart>},
-                                     {cpython::kPyThrow, Callback<Resume, CythonStart, Scope::kGlobal>},
-                                     {cpython::kPyYield, Callback<Yield, CythonReturn>},
-                                     {cpython::kPyReturn, Callback<Return, CythonReturn>},
-                                     {cpython::kPyUnwind, Callback<Unwind, CythonUnwind, Scope::kGlobal>},
-                                     {cpython::kLine, Callback<Line, CythonLine>},
-                                     {cpython::kCall, Callback<CCall, Ignore>},
-                                     {cpython::kCReturn, Callback<CReturn<false>, Ignore, Scope::kGlobal>},
-                                     {cpython::kCRaise, Callback<CReturn<true>, Ignore, Scope::kGlobal>}});
+    const bool claimed =
+        tool.Claim({{cpython::kPyStart, Callback<Start, CythonStart>},
+                    {cpython::kPyResume, Callback<Resume, CythonStart>},
+                    {cpython::kPyThrow, Callback<Resume, CythonStart, Scope::kGlobal>},
+                    {cpython::kPyYield, Callback<Yield, CythonReturn>},
+                    {cpython::kPyReturn, Callback<Return, CythonReturn>},
+                    {cpython::kPyUnwind, Callback<Unwind, CythonUnwind, Scope::kGlobal>},
+                    {cpython::kLine, Callback<Line, CythonLine>},
+                    {cpython::kCall, Callback<CCall, Ignore>},
+                    {cpython::kCReturn, Callback<CReturn<false>, Ignore, Scope::kGlobal>},
+                    {cpython::kCRaise, Callback<CReturn<true>, Ignore, Scope::kGlobal>}});
     if (!claimed || !tool.SetEvents(events)) return false;
     global_events = events;
   }
@@ -142,6 +153,8 @@ bool ApplyPlanWithMonitoring(bool renewed) {
   return true;
 }
 
-void MonitorLinesOf(PyCodeObject* code) { tool.SetLocalEvents(code, cpython::kLine | cpython::kPyReturn); }
+void MonitorLinesOf(PyCodeObject* code) {
+  tool.SetLocalEvents(code, cpython::kLine | cpython::kPyReturn);
+}
 
 }  // namespace frametap::probe

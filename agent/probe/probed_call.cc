@@ -23,7 +23,8 @@ ProbedCall::ProbedCall(const Site& site, cpython::Frame* frame, cpython::Frame* 
     : site_(site),
       entry_(entry),
       start_ns_(NowNs()),
-      snapshot_(probe().policy(), probe().limits(), {.probe_id = probe().id(), .place = StartOf(frame)}) {
+      snapshot_(probe().policy(), probe().limits(),
+                {.probe_id = probe().id(), .place = StartOf(frame)}) {
   snapshot_.AddFrame(frame, site.code->global_names, ScratchRoots());
   // Most undecided calls are thrown away, and their stack is the same at the end.
   if (is_hit()) {
@@ -34,7 +35,8 @@ ProbedCall::ProbedCall(const Site& site, cpython::Frame* frame, cpython::Frame* 
   if (probe().spec().terms.lines != 0) lines_.emplace(snapshot_);
   start_ns_ = probe().ChargeSince(start_ns_);
   if (probe().traces()) {
-    trace_.emplace(frame, StartOf(frame).function, cpython::IsCoroutine(cpython::CodeOf(frame)), start_ns_);
+    trace_.emplace(frame, StartOf(frame).function, cpython::IsCoroutine(cpython::CodeOf(frame)),
+                   start_ns_);
   }
 }
 

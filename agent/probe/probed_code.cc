@@ -43,7 +43,8 @@ Probes Matching(const cpython::Frame* frame) {
   Probes matching;
   if (ProbesToMatch().empty()) return matching;
   PyCodeObject* code = cpython::CodeOf(frame);
-  const std::string name = hook::FullName(cpython::GlobalsOf(frame), cpython::QualifiedNameOf(frame));
+  const std::string name =
+      hook::FullName(cpython::GlobalsOf(frame), cpython::QualifiedNameOf(frame));
   const std::string file = hook::Utf8Of(code->co_filename);
   const bool is_function = (code->co_flags & CO_OPTIMIZED) != 0;
   for (const std::shared_ptr<Probe>& probe : ProbesToMatch()) {

@@ -16,7 +16,15 @@ using Probes = std::vector<std::shared_ptr<Probe>>;
 
 // Where a root of a probe's condition is, in one piece of code.
 struct RootSource {
-  enum class Kind : uint8_t { kNowhere, kVariable, kGlobal, kReturn, kException, kDuration, kRequest };
+  enum class Kind : uint8_t {
+    kNowhere,
+    kVariable,
+    kGlobal,
+    kReturn,
+    kException,
+    kDuration,
+    kRequest
+  };
 
   Kind kind = Kind::kNowhere;
   int variable = 0;

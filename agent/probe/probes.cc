@@ -78,9 +78,10 @@ void ProbeSet::Obey(const Order& order) {
   paused_ = order.paused;
   answer_due_ = true;
   rematch_ |= std::erase_if(probes_, [&order](const std::shared_ptr<Probe>& probe) {
-                const bool removed = !probe->own && std::ranges::none_of(order.probes, [&](const ProbeSpec& spec) {
-                  return spec.terms.id == probe->id();
-                });
+                const bool removed =
+                    !probe->own && std::ranges::none_of(order.probes, [&](const ProbeSpec& spec) {
+                      return spec.terms.id == probe->id();
+                    });
                 if (removed) probe->Refuse({});
                 return removed;
               }) > 0;
@@ -104,7 +105,8 @@ void ProbeSet::Step() {
   std::vector<cpython::Ref> code_with_lines;
   for (const std::shared_ptr<Probe>& probe : probes_) {
     std::vector<cpython::Ref> found = probe->Resolve(now_ns, rematch_);
-    if (!found.empty() && probe->line() != 0) std::ranges::move(found, std::back_inserter(code_with_lines));
+    if (!found.empty() && probe->line() != 0)
+      std::ranges::move(found, std::back_inserter(code_with_lines));
     renewed |= probe->Step(now_ns, paused_);
     due_ns = std::min(due_ns, probe->due_ns());
   }
@@ -122,7 +124,8 @@ void ProbeSet::Step() {
   for (const std::shared_ptr<Probe>& probe : probes_) {
     if (!hooked && probe->looking()) probe->Refuse(std::string(kNoHook));
   }
-  for (const cpython::Ref& code : code_with_lines) MonitorLinesOf(reinterpret_cast<PyCodeObject*>(code.get()));
+  for (const cpython::Ref& code : code_with_lines)
+    MonitorLinesOf(reinterpret_cast<PyCodeObject*>(code.get()));
   if (errors_) {
     errors_->ReportSight(hooked && (cpython::kHasMonitoring || options_.errors == CallMode::kAll ||
                                     hook::call_hook != hook::CallHook::kNone),
@@ -137,11 +140,14 @@ void ProbeSet::ShareBudget(int64_t now_ns) {
   if (elapsed_ns < 0.9 * buffer::kNsPerSecond) return;
   shared_ns_ = now_ns;
   const double little_ns = options_.probe_budget * elapsed_ns / (8 * kMaxProbes);
-  const auto busy = std::ranges::count_if(probes_, [little_ns](const std::shared_ptr<Probe>& probe) {
-    return static_cast<double>(probe->throttle.TakeSpent()) > little_ns || probe->throttle.resting();
-  });
+  const auto busy =
+      std::ranges::count_if(probes_, [little_ns](const std::shared_ptr<Probe>& probe) {
+        return static_cast<double>(probe->throttle.TakeSpent()) > little_ns ||
+               probe->throttle.resting();
+      });
   for (const std::shared_ptr<Probe>& probe : probes_) {
-    probe->throttle.set_share(options_.probe_budget / static_cast<double>(std::max<ptrdiff_t>(busy, 1)));
+    probe->throttle.set_share(options_.probe_budget /
+                              static_cast<double>(std::max<ptrdiff_t>(busy, 1)));
   }
 }
 
@@ -152,7 +158,8 @@ bool ProbeSet::InstallHooks(bool renewed, int64_t now_ns) {
   plan.cython.clear();
   ForgetCythonCalls();
   for (const std::shared_ptr<Probe>& probe : probes_) {
-    if (probe->traces() && (probe->looking() || plan.needs.all_calls)) plan.tracers.push_back(probe);
+    if (probe->traces() && (probe->looking() || plan.needs.all_calls))
+      plan.tracers.push_back(probe);
     if (!probe->looking()) continue;
     if (probe->cython() != nullptr) plan.cython.push_back(probe);
     plan.needs.calls = true;

@@ -24,7 +24,8 @@ Resolution Fail(Finding finding, const std::string& cause, const std::string& hi
 
 void Keep(const NamedCode& named, bool sees_running_frames, Resolution& resolution) {
   resolution.code.emplace_back(cpython::NewRef(reinterpret_cast<PyObject*>(named.code)));
-  if (named.running && !sees_running_frames) resolution.detail = "a call that was already running is not seen";
+  if (named.running && !sees_running_frames)
+    resolution.detail = "a call that was already running is not seen";
 }
 
 Resolution FoundInCython(CythonTarget target) {
@@ -37,12 +38,15 @@ std::string TextOf(PyObject* text) {
   return text != nullptr && PyUnicode_Check(text) ? hook::Utf8Of(text) : "";
 }
 
-// The name under which the code behind a function, or behind a wrapper like lru_cache's, was defined.
+// The name under which the code behind a function, or behind a wrapper like lru_cache's, was
+// defined.
 std::string OwnName(PyObject* callable) {
   auto* function = reinterpret_cast<PyFunctionObject*>(callable);
   const bool plain = PyFunction_Check(callable);
-  const std::string module = TextOf(plain ? function->func_module : Attribute(callable, "__module__"));
-  const std::string name = TextOf(plain ? function->func_qualname : Attribute(callable, "__qualname__"));
+  const std::string module =
+      TextOf(plain ? function->func_module : Attribute(callable, "__module__"));
+  const std::string name =
+      TextOf(plain ? function->func_qualname : Attribute(callable, "__qualname__"));
   return module.empty() || name.empty() ? "" : module + "." + name;
 }
 
@@ -54,7 +58,8 @@ class Resolver {
  private:
   // The one whose name is the longest start of `name`, or null.
   const Module* ModuleOf(std::string_view name) const;
-  // Follows `path` from the module as Python would, and gives the name under which its end was defined.
+  // Follows `path` from the module as Python would, and gives the name under which its end was
+  // defined.
   std::string Follow(const Module& module, std::string_view path, PyObject*& end) const;
   Resolution Explain(const Target& target, const Module& module, const Strings& known,
                      int aliases_left) const;
@@ -68,7 +73,8 @@ Resolution Resolver::ResolveLine(const Target& target) const {
   std::map<std::string, const Module*> matches;
   for (const Module& module : modules_) {
     if (target.pattern().ends_with(".pyx")) {
-      if (auto cython = CythonTarget::In(module, target, nullptr)) return FoundInCython(*std::move(cython));
+      if (auto cython = CythonTarget::In(module, target, nullptr))
+        return FoundInCython(*std::move(cython));
     }
     const std::string file = module.File();
     if (target.MatchesFile(file)) matches.emplace(file, &module);
@@ -82,7 +88,8 @@ Resolution Resolver::ResolveLine(const Target& target) const {
   if (matches.size() > 1) {
     std::string files;
     for (const auto& [file, module] : matches) files += (files.empty() ? "" : ", ") + file;
-    return Fail(Finding::kAmbiguous, path + " is ambiguous", "give more of one of these paths: " + files);
+    return Fail(Finding::kAmbiguous, path + " is ambiguous",
+                "give more of one of these paths: " + files);
   }
 
   const auto& [file, module] = *matches.begin();
@@ -100,7 +107,8 @@ Resolution Resolver::ResolveLine(const Target& target) const {
   const auto after = lines.upper_bound(wanted);
   std::string near = after != lines.begin() ? std::to_string(*std::prev(after)) : "";
   if (after != lines.end()) near += (near.empty() ? "" : " or ") + std::to_string(*after);
-  return Fail(Finding::kNoSuchCode, "no function has code on line " + std::to_string(wanted) + " of " + file,
+  return Fail(Finding::kNoSuchCode,
+              "no function has code on line " + std::to_string(wanted) + " of " + file,
               near.empty() ? "" : "did you mean line " + near + "?");
 }
 
@@ -130,7 +138,8 @@ std::string Resolver::Follow(const Module& module, std::string_view path, PyObje
     if (end == nullptr) continue;
     if (!PyType_HasFeature(owner, Py_TPFLAGS_HEAPTYPE)) return {};
     // A method that is another's alias, such as `__call__ = run`, has that one's name.
-    if (const std::string name = OwnName(end); !name.empty() && name.find("<locals>") == name.npos) return name;
+    if (const std::string name = OwnName(end); !name.empty() && name.find("<locals>") == name.npos)
+      return name;
     return std::string(cpython::ModuleName(owner)) + "." +
            TextOf(reinterpret_cast<PyHeapTypeObject*>(owner)->ht_qualname) + "." + member;
   }
@@ -159,7 +168,8 @@ Resolution Resolver::ResolveName(const Target& target, int aliases_left) const {
     }
     if ((named.code->co_flags & CO_OPTIMIZED) != 0) known.push_back(std::move(named.name));
   }
-  return resolution.code.empty() ? Explain(target, *module, known, aliases_left) : std::move(resolution);
+  return resolution.code.empty() ? Explain(target, *module, known, aliases_left)
+                                 : std::move(resolution);
 }
 
 Resolution Resolver::Explain(const Target& target, const Module& module, const Strings& known,
@@ -172,7 +182,8 @@ Resolution Resolver::Explain(const Target& target, const Module& module, const S
   std::string error;
   // A wrapper that a decorator made is shared by all that it decorates, so it is no alias.
   if (const auto alias = Target::Parse(real_name, &error);
-      alias && aliases_left > 0 && real_name != name && real_name.find("<locals>") == std::string::npos) {
+      alias && aliases_left > 0 && real_name != name &&
+      real_name.find("<locals>") == std::string::npos) {
     Resolution resolution = ResolveName(*alias, aliases_left - 1);
     if (resolution.real_name.empty()) resolution.real_name = real_name;
     if (resolution.finding == Finding::kFound) return resolution;
@@ -182,15 +193,19 @@ Resolution Resolver::Explain(const Target& target, const Module& module, const S
     const std::string hint = PyType_Check(end) ? "name a method, or all with " + name + ".*"
                                                : "name the Python function where it is defined";
     return Fail(Finding::kNoSuchCode,
-                name + " is a " + std::string(cpython::ShortName(Py_TYPE(end))) + ", with no Python code of that name",
+                name + " is a " + std::string(cpython::ShortName(Py_TYPE(end))) +
+                    ", with no Python code of that name",
                 hint);
   }
-  if (module.IsBeingImported()) return Fail(Finding::kNotLoaded, module.name + " is being imported");
+  if (module.IsBeingImported())
+    return Fail(Finding::kNotLoaded, module.name + " is being imported");
   // Nothing says yet whether a script will go on to define it.
-  if (module.name == "__main__" && known.empty()) return Fail(Finding::kNotLoaded, "the script has not started");
+  if (module.name == "__main__" && known.empty())
+    return Fail(Finding::kNotLoaded, "the script has not started");
   const std::string first = path.substr(0, path.find('.'));
-  const bool may_be_submodule = Member(module.globals, "__path__") != nullptr &&
-                                (target.is_glob() || (first != path && Member(module.globals, first) == nullptr));
+  const bool may_be_submodule =
+      Member(module.globals, "__path__") != nullptr &&
+      (target.is_glob() || (first != path && Member(module.globals, first) == nullptr));
   return Fail(may_be_submodule ? Finding::kNotLoaded : Finding::kNoSuchCode,
               may_be_submodule ? "no loaded part of " + module.name + " has " + path
                                : module.name + " has no function " + path,

@@ -56,8 +56,9 @@ std::string OwnerOf(PyObject* callable) {
     return hook::Utf8Of(function->m_module);
   }
   if (function->m_self == nullptr) return "builtins";
-  const auto* type = PyType_Check(function->m_self) ? reinterpret_cast<PyTypeObject*>(function->m_self)
-                                                    : Py_TYPE(function->m_self);
+  const auto* type = PyType_Check(function->m_self)
+                         ? reinterpret_cast<PyTypeObject*>(function->m_self)
+                         : Py_TYPE(function->m_self);
   while (!cpython::IsNative(type) && type->tp_base != nullptr) type = type->tp_base;
   return type->tp_name;
 }
@@ -111,7 +112,8 @@ void TraceCCall(const Frame* frame, PyObject* callable) {
   if (DefinitionOf(callable) == nullptr) return;
   ForEachOnTop(frame, [&](ProbedCall& call, int64_t now_ns) {
     if (call.probe().spec().terms.c_calls == 0) return;
-    call.trace()->Open(frame, IndexOfCFunction(callable), CallTrace::Opening::kCCall, false, now_ns);
+    call.trace()->Open(frame, IndexOfCFunction(callable), CallTrace::Opening::kCCall, false,
+                       now_ns);
   });
 }
 

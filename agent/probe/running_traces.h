@@ -25,7 +25,8 @@ void ResumeTrace(ProbedCall& call);
 void RemoveRunningTrace(ProbedCall& call);
 
 // Returns whether any trace took the frame.
-bool TraceOpen(const cpython::Frame* frame, const cpython::Frame* caller, CallTrace::Opening opening);
+bool TraceOpen(const cpython::Frame* frame, const cpython::Frame* caller,
+               CallTrace::Opening opening);
 void TraceClose(const cpython::Frame* frame, CallTrace::Closing closing);
 
 // `frame` calls `callable`, or that call has ended. Anything but a C function is ignored.

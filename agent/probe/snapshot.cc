@@ -67,7 +67,8 @@ void Snapshot::Send(buffer::Fate fate) {
 std::string_view CaptureRequest(const capture::Policy& policy, capture::Secrets& secrets,
                                 const cpython::Frame* frame) {
   const std::span<std::byte> out = ScratchBytes(kRequestBytes);
-  return {reinterpret_cast<const char*>(out.data()), capture::CaptureRequest(policy, secrets, frame, out)};
+  return {reinterpret_cast<const char*>(out.data()),
+          capture::CaptureRequest(policy, secrets, frame, out)};
 }
 
 }  // namespace frametap::probe

@@ -32,7 +32,9 @@ class Snapshot {
 
   void AddRequest(const cpython::Frame* frame);
 
-  std::span<const std::string_view> Capture(Roots& roots) { return roots.Capture(*policy_, secrets_); }
+  std::span<const std::string_view> Capture(Roots& roots) {
+    return roots.Capture(*policy_, secrets_);
+  }
 
   capture::Secrets& secrets() { return secrets_; }
   // Encoded, as added.

@@ -20,7 +20,8 @@ Throttle::Throttle(double share_of_core, int64_t now_ns)
 
 bool Throttle::Settle(int64_t now_ns) {
   const double earned = kMargin * share_ * static_cast<double>(now_ns - settled_ns_);
-  credit_ns_ = std::min(credit_ns_ + earned, share_ * kSecondNs) - static_cast<double>(unsettled_ns_);
+  credit_ns_ =
+      std::min(credit_ns_ + earned, share_ * kSecondNs) - static_cast<double>(unsettled_ns_);
   spent_ns_ += std::exchange(unsettled_ns_, 0);
   settled_ns_ = now_ns;
   if (credit_ns_ >= 0 || resting()) return false;

@@ -18,8 +18,9 @@ inline int64_t MeasuredNs(int64_t start_ns, int64_t end_ns) {
   return std::min<int64_t>(end_ns - start_ns, 1'000'000);
 }
 
-// Keeps something within a share of one core by making it rest, for random lengths of time, whenever
-// it has spent its savings. Even ignoring a call costs a hook too much, so skipping would not do.
+// Keeps something within a share of one core by making it rest, for random lengths of time,
+// whenever it has spent its savings. Even ignoring a call costs a hook too much, so skipping would
+// not do.
 class Throttle {
  public:
   Throttle(double share_of_core, int64_t now_ns);

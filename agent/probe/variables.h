@@ -32,7 +32,8 @@ class Roots {
   void AddValue(std::string_view name, PyObject* value);
 
   // Returns each list encoded. They last until the next call on any Roots.
-  std::span<const std::string_view> Capture(const capture::Policy& policy, capture::Secrets& secrets);
+  std::span<const std::string_view> Capture(const capture::Policy& policy,
+                                            capture::Secrets& secrets);
 
   // Of all the lists.
   std::span<const capture::NamedValue> values() const { return values_; }

@@ -47,18 +47,20 @@ bool FollowForksAndExit() {
   }};
   const auto handler = [](size_t index) { return PyCFunction_New(&handlers[index], nullptr); };
   static bool following = false;
-  following = following ||
-              (Call("atexit", "register", Ref(Py_BuildValue("(N)", handler(0))), Ref(PyDict_New())) &&
-               Call("posix", "register_at_fork", Ref(PyTuple_New(0)),
-                    Ref(Py_BuildValue("{sNsNsN}", "before", handler(1), "after_in_parent",
-                                      handler(2), "after_in_child", handler(3)))));
+  following =
+      following ||
+      (Call("atexit", "register", Ref(Py_BuildValue("(N)", handler(0))), Ref(PyDict_New())) &&
+       Call("posix", "register_at_fork", Ref(PyTuple_New(0)),
+            Ref(Py_BuildValue("{sNsNsN}", "before", handler(1), "after_in_parent", handler(2),
+                              "after_in_child", handler(3)))));
   return following;
 }
 
 PyObject* Start(PyObject* /*self*/, PyObject* arguments) try {
   const char* mangled = nullptr;
   PyObject* path = nullptr;
-  if (PyArg_ParseTuple(arguments, "sO&", &mangled, PyUnicode_FSConverter, &path) == 0) return nullptr;
+  if (PyArg_ParseTuple(arguments, "sO&", &mangled, PyUnicode_FSConverter, &path) == 0)
+    return nullptr;
   const Ref uplink_program(path);
   if (!FollowForksAndExit()) return nullptr;
 

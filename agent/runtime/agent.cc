@@ -144,7 +144,8 @@ bool Agent::Wait(const std::atomic<bool>& stopping) {
   buffer::Bell& bell = writer_->header().writer_bell;
   const uint32_t rings = bell.rings();
   const auto left_ns = [this] {
-    const int64_t due_ns = writer_->HasMail() ? 0 : std::min(scheduler_->due_ns(), probes_.due_ns());
+    const int64_t due_ns =
+        writer_->HasMail() ? 0 : std::min(scheduler_->due_ns(), probes_.due_ns());
     return due_ns - buffer::ReadClockNs(CLOCK_MONOTONIC);
   };
   if (!stopping) bell.Wait(rings, left_ns());

@@ -19,8 +19,9 @@ Budget::Budget(double share_of_core, uint64_t seed)
     : rate_(kMargin * share_of_core), credit_ns_(rate_ * kMostSavedNs), random_(seed) {}
 
 void Budget::Charge(const Usage& usage, bool cut_short) {
-  credit_ns_ = std::clamp(credit_ns_ + rate_ * static_cast<double>(usage.elapsed_ns) - usage.cost_ns,
-                          -rate_ * kMostOwedNs, rate_ * kMostSavedNs);
+  credit_ns_ =
+      std::clamp(credit_ns_ + rate_ * static_cast<double>(usage.elapsed_ns) - usage.cost_ns,
+                 -rate_ * kMostOwedNs, rate_ * kMostSavedNs);
   if (usage.recorded_ns > 0) {
     cost_per_recorded_ns_ = usage.call_cost_ns / static_cast<double>(usage.recorded_ns);
   }
@@ -33,8 +34,8 @@ std::vector<Phase> Budget::PlanWindow() {
   const double affordable = rate_ + credit_ns_ / (4.0 * kWindowNs);
   if (affordable >= cost_per_recorded_ns_) return {{true, window_ns_}};
 
-  const double share =
-      affordable > 0 ? std::max(affordable / cost_per_recorded_ns_, kSmallestShare) : kSmallestShare;
+  const double share = affordable > 0 ? std::max(affordable / cost_per_recorded_ns_, kSmallestShare)
+                                      : kSmallestShare;
   const auto spell = static_cast<int64_t>(share * length);
   const int64_t start = std::uniform_int_distribution<int64_t>(0, window_ns_ - 1)(random_);
   const int64_t wrapped = start + spell - window_ns_;

@@ -46,7 +46,8 @@ void Scheduler::Step(bool paused, int64_t other_cost_ns) {
   hook::CheckHooks();
 
   const bool overspent = IsOverspent();
-  const bool ends_window = overspent || toggled || IsRecordingRequested() || phase_ + 1 == phases_.size();
+  const bool ends_window =
+      overspent || toggled || IsRecordingRequested() || phase_ + 1 == phases_.size();
   if (ends_window) {
     EndWindow(now_ns, overspent);
     PlanWindow(now_ns);

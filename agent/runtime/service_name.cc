@@ -13,7 +13,8 @@ namespace {
 std::string ProgramArgument() {
   const cpython::SavedError saved;
   PyObject* arguments = PySys_GetObject("argv");
-  if (arguments == nullptr || !PyList_Check(arguments) || PyList_GET_SIZE(arguments) == 0) return {};
+  if (arguments == nullptr || !PyList_Check(arguments) || PyList_GET_SIZE(arguments) == 0)
+    return {};
   const char* first = PyUnicode_AsUTF8(PyList_GET_ITEM(arguments, 0));
   if (first == nullptr) return {};
   if (std::string_view(first) != "-m") return first;

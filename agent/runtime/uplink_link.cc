@@ -109,7 +109,8 @@ bool UplinkLink::HasDied(const buffer::Header& header) {
   if (!connection && errno != ECONNREFUSED) return false;
   if (connection) {
     const auto pid = static_cast<pid_t>(header.reader_pid.load());
-    if (pid == 0 ? now_ns - heartbeat_ns_ < kLongestStartNs : buffer::TrustedPeer(connection) == pid) {
+    if (pid == 0 ? now_ns - heartbeat_ns_ < kLongestStartNs
+                 : buffer::TrustedPeer(connection) == pid) {
       return false;
     }
   }

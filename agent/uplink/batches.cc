@@ -22,7 +22,8 @@ void AddGap(v1::GapReason reason, uint64_t count, int64_t start_unix_ns, int64_t
 
 bool HasData(const v1::Batch& batch) {
   return batch.windows_size() + batch.snapshots_size() + batch.trace_blocks_size() +
-             batch.error_reports_size() > 0;
+             batch.error_reports_size() >
+         0;
 }
 
 void DropData(v1::Batch& batch) {
@@ -42,7 +43,8 @@ void DropData(v1::Batch& batch) {
 std::vector<SharedFunction> DefinitionsFor(const v1::Batch& batch, const FunctionTable& functions) {
   absl::flat_hash_set<uint64_t> ids;
   for (const v1::ProfileWindow& window : batch.windows()) {
-    ids.insert(window.profile().functions().ids().begin(), window.profile().functions().ids().end());
+    ids.insert(window.profile().functions().ids().begin(),
+               window.profile().functions().ids().end());
   }
   for (const v1::TraceBlock& block : batch.trace_blocks()) {
     ids.insert(block.function_ids().begin(), block.function_ids().end());
@@ -59,7 +61,8 @@ std::vector<SharedFunction> DefinitionsFor(const v1::Batch& batch, const Functio
   }
   std::vector<SharedFunction> definitions;
   for (const uint64_t id : ids) {
-    if (SharedFunction found = functions.FindDefinition(id)) definitions.push_back(std::move(found));
+    if (SharedFunction found = functions.FindDefinition(id))
+      definitions.push_back(std::move(found));
   }
   return definitions;
 }

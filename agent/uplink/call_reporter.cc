@@ -72,9 +72,9 @@ void CallReporter::EndWindow(const buffer::Edge& end) {
   const uint64_t unrecorded_ticks =
       std::min(end.unrecorded_ticks - start.unrecorded_ticks, elapsed_ticks);
   const auto elapsed_ns = static_cast<double>(std::max<uint64_t>(scale_.Ns(elapsed_ticks), 1));
-  const double recorded_ns =
-      unrecorded_ticks == 0 ? elapsed_ns
-                            : static_cast<double>(scale_.Ns(elapsed_ticks - unrecorded_ticks));
+  const double recorded_ns = unrecorded_ticks == 0
+                                 ? elapsed_ns
+                                 : static_cast<double>(scale_.Ns(elapsed_ticks - unrecorded_ticks));
 
   const double weight = std::min(elapsed_ns / std::min(watched_ns_ += elapsed_ns, kRecentNs), 1.0);
   overhead_ += weight * (static_cast<double>(end.cost_ns - start.cost_ns) / elapsed_ns - overhead_);
@@ -123,7 +123,8 @@ void CallReporter::SetRecording(uint64_t recording_id) {
     batch_.add_finished_recordings(raw_->recording_id());
     raw_.reset();
   }
-  if (recording_id != 0) folder_.SetRawTrace(&raw_.emplace(recording_id, functions_, scale_, batch_));
+  if (recording_id != 0)
+    folder_.SetRawTrace(&raw_.emplace(recording_id, functions_, scale_, batch_));
 }
 
 }  // namespace frametap::uplink

@@ -36,7 +36,8 @@ class CallReporter {
   // As if there were an edge at the last event.
   void EndWindowAtLastEvent();
   void EndWindow(const buffer::Edge& end);
-  void FillProfile(double elapsed_ns, double recorded_ns, double displaced_ns, v1::Profile& profile);
+  void FillProfile(double elapsed_ns, double recorded_ns, double displaced_ns,
+                   v1::Profile& profile);
   void SetRecording(uint64_t recording_id);
 
   const FunctionTable& functions_;

@@ -23,15 +23,17 @@ bool ErrorCounter::ReadStep(std::string_view body, int64_t now_unix_ns) {
     rising_.push_back({*step, now_unix_ns});
     return true;
   }
-  const auto found = std::ranges::lower_bound(rising_, step->serial, {},
-                                              [](const Rising& rising) { return rising.step.serial; });
-  if (found != rising_.end() && found->step.serial == step->serial) found->step.entered = step->entered;
+  const auto found = std::ranges::lower_bound(
+      rising_, step->serial, {}, [](const Rising& rising) { return rising.step.serial; });
+  if (found != rising_.end() && found->step.serial == step->serial)
+    found->step.entered = step->entered;
   return true;
 }
 
 void ErrorCounter::CountOldest() {
   const buffer::ErrorStep& step = rising_.front().step;
-  ++counts_[{step.type, step.left.function, step.left.line, step.entered.function, step.entered.line}];
+  ++counts_[{step.type, step.left.function, step.left.line, step.entered.function,
+             step.entered.line}];
   rising_.pop_front();
 }
 
@@ -59,9 +61,11 @@ void ErrorCounter::Advance(int64_t unix_ns) {
 }
 
 void ErrorCounter::Report(int64_t now_unix_ns, bool is_last, v1::Batch& batch) {
-  if (!sight_ || (!is_last && std::abs(now_unix_ns - report_.start_unix_ns()) < kShortestReportNs)) return;
+  if (!sight_ || (!is_last && std::abs(now_unix_ns - report_.start_unix_ns()) < kShortestReportNs))
+    return;
   Advance(now_unix_ns);
-  while (!rising_.empty() && (is_last || now_unix_ns - rising_.front().unix_ns > kSettleNs)) CountOldest();
+  while (!rising_.empty() && (is_last || now_unix_ns - rising_.front().unix_ns > kSettleNs))
+    CountOldest();
 
   report_.set_no_application_code(sight_->no_application_code != 0);
   v1::ErrorReport* report = &(*batch.add_error_reports() = report_);
@@ -70,7 +74,8 @@ void ErrorCounter::Report(int64_t now_unix_ns, bool is_last, v1::Batch& batch) {
   report_.clear_blindness();
   for (const auto& [group, count] : std::exchange(counts_, {})) {
     // The rest go in reports of no length.
-    if (std::cmp_equal(report->counts_size(), kMaxErrorCounts)) report = &(*batch.add_error_reports() = report_);
+    if (std::cmp_equal(report->counts_size(), kMaxErrorCounts))
+      report = &(*batch.add_error_reports() = report_);
     const auto [type, origin, origin_line, catcher, catch_line] = group;
     v1::ErrorCount& row = *report->add_counts();
     row.set_type(functions_.name(type));

@@ -314,7 +314,8 @@ void Folder::SetRawTrace(RawTrace* raw) {
 
 void Folder::CutFrame(const ShadowStack::Frame& frame, uint64_t ticks, bool late_ends) {
   const FunctionIndex function = FunctionOf(frame);
-  if (frame.start_ticks == 0 || (late_ends && functions_.kind(function) == v1::FUNCTION_KIND_PLAIN)) {
+  if (frame.start_ticks == 0 ||
+      (late_ends && functions_.kind(function) == v1::FUNCTION_KIND_PLAIN)) {
     return;
   }
   tree_.AddCutDuration(function, scale_.RoughNs(ticks - frame.start_ticks));

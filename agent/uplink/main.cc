@@ -43,7 +43,8 @@ void PrepareProcess(const char* home) {
   // With a remote collector there may be no home, and then there is no log.
   if (!PrepareHome().empty()) return;
   try {
-    spdlog::set_default_logger(spdlog::rotating_logger_mt("uplink", HomeFile("uplink.log"), 1 << 20, 1));
+    spdlog::set_default_logger(
+        spdlog::rotating_logger_mt("uplink", HomeFile("uplink.log"), 1 << 20, 1));
     spdlog::flush_on(spdlog::level::info);
   } catch (const spdlog::spdlog_ex&) {  // NOLINT(bugprone-empty-catch)
   }

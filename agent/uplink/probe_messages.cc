@@ -46,7 +46,8 @@ std::string MailOf(const v1::SetProbes& command) {
     std::string texts;
     AppendMessage(texts, MessageType::kTarget, probe.target());
     AppendMessage(texts, MessageType::kWhen, probe.when());
-    for (const std::string& path : probe.capture()) AppendMessage(texts, MessageType::kCapture, path);
+    for (const std::string& path : probe.capture())
+      AppendMessage(texts, MessageType::kCapture, path);
     AppendMessage(mail, MessageType::kProbe, BytesOf(terms), texts);
   }
   return mail;
@@ -59,7 +60,8 @@ bool ReadProbeReport(std::string_view body, v1::ProcessStatus& status, bool& urg
   status.set_paused(report->paused != 0);
   status.clear_probes();
   return buffer::ForEachMessage(body, [&status](MessageType type, std::string_view content) {
-    return type == MessageType::kProbeStatus && std::cmp_less(status.probes_size(), 2 * kMaxProbes) &&
+    return type == MessageType::kProbeStatus &&
+           std::cmp_less(status.probes_size(), 2 * kMaxProbes) &&
            ReadStatus(content, *status.add_probes());
   });
 }

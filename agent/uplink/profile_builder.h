@@ -7,7 +7,8 @@
 
 namespace frametap::uplink {
 
-// Multiplies whole numbers, rounding up or down at random so that sums of small ones are not biased.
+// Multiplies whole numbers, rounding up or down at random so that sums of small ones are not
+// biased.
 class Scaler {
  public:
   Scaler(double factor, std::minstd_rand& random) : factor_(factor), random_(&random) {}

@@ -21,7 +21,8 @@ class RawTrace {
   uint64_t recording_id() const { return recording_id_; }
 
   // A thread's events must nest.
-  [[gnu::always_inline]] void Open(uint64_t thread_id, v1::EventKind kind, FunctionIndex function, uint64_t ticks) {
+  [[gnu::always_inline]] void Open(uint64_t thread_id, v1::EventKind kind, FunctionIndex function,
+                                   uint64_t ticks) {
     const int64_t unix_ns = scale_.UnixNs(ticks);
     Thread& thread = Ready(thread_id, unix_ns);
     thread.writer.AddOpen(kind, function, functions_.id(function), unix_ns);

@@ -22,8 +22,8 @@ constexpr int kMostBlocksInBatch = 4;
 
 // By buffer::Loss.
 constexpr std::array<v1::GapReason, buffer::kLossKinds> kGapReasons = {
-    v1::GAP_REASON_BUFFER_FULL, v1::GAP_REASON_STACK_GUARD, v1::GAP_REASON_HOOK_BYPASSED,
-    v1::GAP_REASON_SNAPSHOT_DROPPED, v1::GAP_REASON_RATE_LIMIT, v1::GAP_REASON_PAUSED,
+    v1::GAP_REASON_BUFFER_FULL,      v1::GAP_REASON_STACK_GUARD, v1::GAP_REASON_HOOK_BYPASSED,
+    v1::GAP_REASON_SNAPSHOT_DROPPED, v1::GAP_REASON_RATE_LIMIT,  v1::GAP_REASON_PAUSED,
     v1::GAP_REASON_ERROR_DROPPED};
 
 int64_t NowNs() { return buffer::ReadClockNs(CLOCK_MONOTONIC); }

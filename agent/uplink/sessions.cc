@@ -19,7 +19,8 @@ void Sessions::Start(Descriptor connection) {
 }
 
 void Sessions::Serve(Descriptor connection) {
-  std::optional<buffer::Handover> handover = buffer::ReceiveHandover(Descriptor(std::move(connection)));
+  std::optional<buffer::Handover> handover =
+      buffer::ReceiveHandover(Descriptor(std::move(connection)));
   if (!handover) return;  // An agent checking that we are here.
   std::string error = "its memory is not an agent's of this version";
   std::unique_ptr<buffer::Reader> reader = buffer::Reader::Open(handover->memory);

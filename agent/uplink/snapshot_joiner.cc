@@ -35,7 +35,8 @@ bool ReadStart(std::string_view body, const FunctionTable& functions, v1::Snapsh
   snapshot.set_line(start->place.line);
   snapshot.set_trigger(static_cast<v1::Trigger>(start->trigger));
   if (start->trigger == buffer::Trigger::kCall) snapshot.set_outcome(v1::OUTCOME_UNFINISHED);
-  if (start->trigger == buffer::Trigger::kError) snapshot.set_error_type(functions.name(start->error_type));
+  if (start->trigger == buffer::Trigger::kError)
+    snapshot.set_error_type(functions.name(start->error_type));
   return SetText(body, snapshot.mutable_options());
 }
 
@@ -43,7 +44,8 @@ bool ReadCaller(std::string_view body, const FunctionTable& functions, v1::Snaps
   const auto place = Take<buffer::Place>(body);
   if (!place || std::cmp_equal(snapshot.stack_size(), kMaxSnapshotStackFrames)) return false;
   v1::StackFrame& frame = *snapshot.add_stack();
-  return functions.Describe(*place, frame) && (body.empty() || SetValues(body, frame.mutable_locals()));
+  return functions.Describe(*place, frame) &&
+         (body.empty() || SetValues(body, frame.mutable_locals()));
 }
 
 bool ReadLineStep(std::string_view body, v1::Snapshot& snapshot) {
@@ -71,7 +73,8 @@ bool ReadTrace(std::string_view body, const FunctionTable& functions, v1::CallTr
   trace.set_calls_omitted(head->calls_omitted);
   trace.set_cut_short(head->cut_short != 0);
   while (const auto node = Take<buffer::TraceNode>(body)) {
-    if (!functions.Has(node->function) || std::cmp_greater(node->parent, trace.parents_size())) return false;
+    if (!functions.Has(node->function) || std::cmp_greater(node->parent, trace.parents_size()))
+      return false;
     trace.add_parents(node->parent);
     trace.add_function_ids(functions.id(node->function));
     trace.add_calls(node->calls);
@@ -100,7 +103,8 @@ bool ReadSection(MessageType section, std::string_view body, const FunctionTable
     case MessageType::kLineStep:
       return ReadLineStep(body, snapshot);
     case MessageType::kUnbound:
-      return !snapshot.lines().empty() && SetText(body, snapshot.mutable_lines()->rbegin()->add_unbound());
+      return !snapshot.lines().empty() &&
+             SetText(body, snapshot.mutable_lines()->rbegin()->add_unbound());
     case MessageType::kEnd:
       return ReadEnd(body, snapshot);
     case MessageType::kExitLocals:

@@ -23,7 +23,8 @@ class TickScale {
   uint64_t RoughNs(uint64_t ticks) const { return ticks * fixed_rate_ >> kFractionBits; }
 
   uint64_t Ns(uint64_t ticks) const {
-    return static_cast<int64_t>(static_cast<double>(static_cast<int64_t>(ticks & kLongest)) * ns_per_tick_);
+    return static_cast<int64_t>(static_cast<double>(static_cast<int64_t>(ticks & kLongest)) *
+                                ns_per_tick_);
   }
 
   int64_t UnixNs(uint64_t ticks) const {

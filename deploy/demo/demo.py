@@ -72,7 +72,16 @@ def main() -> None:
     options = parser.parse_args()
     port = str(free_port())
     agent = ["--service", "shop", "--watch", "pricing.checkout", "--errors", "all"]
-    gunicorn = ["gunicorn", "-w", "2", "-b", f"127.0.0.1:{port}", "--log-level", "warning", "app:app"]
+    gunicorn = [
+        "gunicorn",
+        "-w",
+        "2",
+        "-b",
+        f"127.0.0.1:{port}",
+        "--log-level",
+        "warning",
+        "app:app",
+    ]
     server = ["frametap", "run", *agent, "--", *gunicorn]
     load = [sys.executable, "load.py", "--port", port, "--seconds", "86400", "--rate", "300"]
 

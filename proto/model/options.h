@@ -25,14 +25,14 @@ using Strings = std::vector<std::string>;
          "Labels on everything that the process reports, for queries to filter by.")             \
   OPTION(CallMode, calls, CallMode::kAuto, Mode(),                                               \
          "Which calls are recorded: as many as the budget allows, all of them, or none.")        \
-  OPTION(CallMode, errors, CallMode::kAuto, Mode(), \
-         "Which exceptions are seen: those that are cheap to see, all at any cost, or none.") \
-  OPTION(Strings, app, {}, List("PACKAGE"), \
-         "Installed packages that count as the application's own code, for errors.") \
+  OPTION(CallMode, errors, CallMode::kAuto, Mode(),                                              \
+         "Which exceptions are seen: those that are cheap to see, all at any cost, or none.")    \
+  OPTION(Strings, app, {}, List("PACKAGE"),                                                      \
+         "Installed packages that count as the application's own code, for errors.")             \
   OPTION(Strings, watch, {}, ListOf<Target>("TARGET"),                                           \
          "Functions whose arguments and result are captured.")                                   \
   OPTION(uint32_t, watch_rate, 100, Count(1, 1'000'000),                                         \
-         "The most snapshots that one probe takes in a second, in one process.")                               \
+         "The most snapshots that one probe takes in a second, in one process.")                 \
   OPTION(double, budget, 0.02, Share(),                                                          \
          "The share of one core that recording calls may cost when calls is auto.")              \
   OPTION(double, probe_budget, 0.05, Share(), "The share of one core that all probes may cost.") \

@@ -25,9 +25,10 @@ std::optional<Target> Target::Parse(std::string_view text, std::string* error) {
   Target target;
   const size_t colon = text.rfind(':');
   const std::string_view head = text.substr(0, colon);
-  const bool is_file = head.ends_with(".py") || head.ends_with(".pyx") ||
-                       head.find('/') != std::string_view::npos;
-  if (is_file || (colon != std::string_view::npos && text.find_first_of("0123456789", colon) == colon + 1)) {
+  const bool is_file =
+      head.ends_with(".py") || head.ends_with(".pyx") || head.find('/') != std::string_view::npos;
+  if (is_file ||
+      (colon != std::string_view::npos && text.find_first_of("0123456789", colon) == colon + 1)) {
     const std::string_view digits = text.substr(std::min(head.size() + 1, text.size()));
     const auto [end, failure] = std::from_chars(digits.begin(), digits.end(), target.line_);
     if (failure != std::errc() || end != digits.end() || target.line_ == 0) {
@@ -44,9 +45,10 @@ std::optional<Target> Target::Parse(std::string_view text, std::string* error) {
   const std::string& name = target.pattern_;
   for (size_t at = 0; at <= name.size(); ++at) {
     const bool ends_part = at == name.size() || name[at] == '.';
-    if (ends_part ? at == 0 || name[at - 1] == '.'
-                  : static_cast<unsigned char>(name[at]) <= ' ' ||
-                        std::string_view("[](){}\\:,'\"").find(name[at]) != std::string_view::npos) {
+    if (ends_part
+            ? at == 0 || name[at - 1] == '.'
+            : static_cast<unsigned char>(name[at]) <= ' ' ||
+                  std::string_view("[](){}\\:,'\"").find(name[at]) != std::string_view::npos) {
       return Refuse(text, at, kForms, error);
     }
   }

@@ -36,7 +36,10 @@ def side_by_side(running, seconds, turn):
 
 def time_pair(python, workload, flags, target):
     """The extra CPU time for the same work, and for Flask the error of the estimated calls."""
-    commands = {"none": workers.command(python, workload), "agent": workers.command(python, workload, agent=flags)}
+    commands = {
+        "none": workers.command(python, workload),
+        "agent": workers.command(python, workload, agent=flags),
+    }
     with scratch_home():
         with workers.started(python, commands) as running:
             if target:
@@ -52,7 +55,9 @@ def time_pair(python, workload, flags, target):
         if workload != "flask" or flags:
             return extra, None
         requests = 200 * (4 + settling["agent"][0] + rounds[1])
-        estimate = next(row["calls"] for row in ask("top", "bench") if row["function"] == "pricing.checkout")
+        estimate = next(
+            row["calls"] for row in ask("top", "bench") if row["function"] == "pricing.checkout"
+        )
         return extra, estimate / requests - 1
 
 
@@ -69,5 +74,7 @@ def run(options):
         results = [[*zip(*(time_pair(python, *case) for _ in range(PAIRS)))] for python in pythons]
         rows.append([f"extra CPU: {title}", *(interval(extra) for extra, _ in results)])
         if results[0][1][0] is not None:
-            rows.append(["error of its estimated requests", *(interval(error) for _, error in results)])
+            rows.append(
+                ["error of its estimated requests", *(interval(error) for _, error in results)]
+            )
     print_table("The budgets on a saturated process", ["%", *pythons], rows)

@@ -49,7 +49,8 @@ PyObject* Install(PyObject* /*self*/, PyObject* /*unused*/) {
 // NOLINTNEXTLINE(readability-identifier-naming): CPython names it.
 PyMODINIT_FUNC PyInit_call_floor() {
   static std::array<PyMethodDef, 2> functions = {{{"install", frametap::Install, METH_NOARGS}}};
-  static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "call_floor", nullptr, -1, functions.data()};
+  static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "call_floor", nullptr, -1,
+                                   functions.data()};
   PyObject* module = PyModule_Create(&definition);
   if (module != nullptr) frametap::cpython::DeclareThreadSafe(module);
   return module;

@@ -50,5 +50,9 @@ def run(options):
             ("Frametap / floor", "frametap", "floor"),
         ]:
             ratios = [result[over] / max(result[under], 0.1) for result in results.values()]
-            rows.append([label, *(f"{each:.2f}" for each in [*ratios, statistics.geometric_mean(ratios)])])
-        print_table(f"Every call recorded: {workload}", ["ns per call", *results, "geometric mean"], rows)
+            rows.append(
+                [label, *(f"{each:.2f}" for each in [*ratios, statistics.geometric_mean(ratios)])]
+            )
+        print_table(
+            f"Every call recorded: {workload}", ["ns per call", *results, "geometric mean"], rows
+        )

@@ -49,6 +49,15 @@ def run(options):
             output = subprocess.check_output([ROOT / "build/bin/fold_bench", file.name])
             peer = min(viztracer_save(work, f"{folder}/trace.json") for _ in range(3))
         floor, fold, raw = map(float, output.split())
-        rows.append([name, floor, fold, f"{fold / floor:.1f}", raw, f"{2 * peer / len(events):.0f}"])
-    header = ["ns per call", "floor", "**fold**", "fold / floor", "fold and encode raw", "VizTracer"]
+        rows.append(
+            [name, floor, fold, f"{fold / floor:.1f}", raw, f"{2 * peer / len(events):.0f}"]
+        )
+    header = [
+        "ns per call",
+        "floor",
+        "**fold**",
+        "fold / floor",
+        "fold and encode raw",
+        "VizTracer",
+    ]
     print_table("Fold a call", header, rows)

@@ -1,5 +1,6 @@
 // fold_bench FILE: folds the calls in FILE (int32: a function's number for a call, zero for a
-// return), and prints the ns per call of the floor, of the folder, and of the folder with raw events.
+// return), and prints the ns per call of the floor, of the folder, and of the folder with raw
+// events.
 #include <algorithm>
 #include <cstdio>
 #include <fstream>
@@ -51,13 +52,15 @@ class Process {
 
   void Fold(const Words& words) {
     for (size_t at = 0; at < words.size(); at += buffer::kChunkWords) {
-      reporter_.Read(std::span(words).subspan(at, std::min<size_t>(buffer::kChunkWords, words.size() - at)),
-                     thread_);
+      reporter_.Read(
+          std::span(words).subspan(at, std::min<size_t>(buffer::kChunkWords, words.size() - at)),
+          thread_);
     }
   }
 
   void WriteEdge(uint64_t ticks) {
-    const buffer::Edge edge{.ticks = ticks, .recording_id = recording_id_, .recording = 1, .ends_window = 1};
+    const buffer::Edge edge{
+        .ticks = ticks, .recording_id = recording_id_, .recording = 1, .ends_window = 1};
     Words words(1 + sizeof edge / sizeof(uint64_t), buffer::Head(Code(Kind::kEdge), ticks));
     std::memcpy(&words[1], &edge, sizeof edge);
     reporter_.Read(words, thread_);

@@ -25,7 +25,10 @@ def start_up_ms(command):
 
 
 def measure(python):
-    commands = {"none": workers.command(python, "flask"), "frametap": workers.command(python, "flask", agent=[])}
+    commands = {
+        "none": workers.command(python, "flask"),
+        "frametap": workers.command(python, "flask", agent=[]),
+    }
     with workers.started(python, commands) as running:
         for worker in running.values():
             workers.begin(worker, 3)
@@ -37,7 +40,9 @@ def measure(python):
         }
         uplink_kb = status(*uplinks(), "VmHWM")
     plain = [program("python", python)]
-    times = [(start_up_ms(plain), start_up_ms([*under_agent(python), *plain])) for _ in range(STARTS)]
+    times = [
+        (start_up_ms(plain), start_up_ms([*under_agent(python), *plain])) for _ in range(STARTS)
+    ]
     without, with_agent = map(statistics.median, zip(*times))
     return {
         "**peak memory added, MB**": f"{added['VmHWM'] / 1024:.1f}",

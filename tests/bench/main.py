@@ -6,7 +6,18 @@ import importlib
 from common import PYTHONS
 from workloads import WORKLOADS
 
-BENCHMARKS = ["calls", "fold", "capture", "paths", "request", "record", "storage", "footprint", "budget", "probes"]
+BENCHMARKS = [
+    "calls",
+    "fold",
+    "capture",
+    "paths",
+    "request",
+    "record",
+    "storage",
+    "footprint",
+    "budget",
+    "probes",
+]
 
 
 def main():

@@ -31,7 +31,9 @@ def time_probe(python, workload, probe, peer=None):
 
 
 def cold(python):
-    best = workers.best_of_generations(lambda: time_probe(python, "library", ["workloads.discount"]))
+    best = workers.best_of_generations(
+        lambda: time_probe(python, "library", ["workloads.discount"])
+    )
     return f"{100 * (best['frametap'] / best['none'] - 1):.1f}"
 
 
@@ -51,5 +53,8 @@ def run(options):
     print_table(
         "A probe whose condition is false",
         ["ns added per call: Frametap / a Python callback", *options.pythons],
-        [[f"`{when}`", *(false_condition(python, when) for python in options.pythons)] for when in CONDITIONS],
+        [
+            [f"`{when}`", *(false_condition(python, when) for python in options.pythons)]
+            for when in CONDITIONS
+        ],
     )

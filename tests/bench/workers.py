@@ -30,7 +30,9 @@ def started(python, commands):
         "PYTHONHASHSEED": "0",
     }
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    workers = {name: subprocess.Popen(each, env=environment, **pipes) for name, each in commands.items()}
+    workers = {
+        name: subprocess.Popen(each, env=environment, **pipes) for name, each in commands.items()
+    }
     try:
         for worker in [*workers.values()] * 3:
             time_round(worker)

@@ -58,12 +58,14 @@ def flask():
     requests = []
     for number in range(100):
         tenant, body = load.make_order(number)
-        builder = EnvironBuilder("/checkout", method="POST", json=body, headers={"X-Tenant": tenant})
+        builder = EnvironBuilder(
+            "/checkout", method="POST", json=body, headers={"X-Tenant": tenant}
+        )
         requests.append((builder.get_environ(), json.dumps(body).encode()))
 
     def run():
-        for environ, body in requests * 2:
-            environ = {**environ, "wsgi.input": io.BytesIO(body), "CONTENT_LENGTH": str(len(body))}
+        for base, body in requests * 2:
+            environ = {**base, "wsgi.input": io.BytesIO(body), "CONTENT_LENGTH": str(len(body))}
             b"".join(app.app(environ, lambda status, headers: None))
 
     return run

@@ -6,6 +6,7 @@ import signal
 import time
 
 import pytest
+
 from harness import PROGRAMS, eventually, tell
 
 pytestmark = pytest.mark.once

@@ -21,7 +21,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const auto writer = buffer::Writer::Create({.agent_id = 1, .usual_chunks = 4}, 4, memory);
 
   // Some that are sound, so that records get past the check of their function.
-  for (const auto kind : {FunctionKind::kPlain, FunctionKind::kGenerator, FunctionKind::kCoroutine}) {
+  for (const auto kind :
+       {FunctionKind::kPlain, FunctionKind::kGenerator, FunctionKind::kCoroutine}) {
     writer->AppendDefinitions(buffer::BytesOf(Definition{.name_bytes = 1, .kind = kind}));
     writer->AppendDefinitions("f");
   }

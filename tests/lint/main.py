@@ -10,7 +10,7 @@ import layering
 import tidy
 
 SHELL_SCRIPTS = ("dev", ".ci/run")
-TYPED_FOLDERS = ("agent/", "client/", "tests/lint/")
+TYPED_FOLDERS = ("agent/", "client/", "deploy/", "tests/lint/")
 
 
 def source_files(patterns: list[str]) -> list[str]:

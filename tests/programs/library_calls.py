@@ -1,4 +1,4 @@
-"""Standard-library work. With `count`, prints what sys.setprofile counts for it, by file and line."""
+"""Standard-library work. With `count`, prints the calls that sys.setprofile sees."""
 
 import collections
 import json
@@ -11,7 +11,11 @@ RESUMABLE = 0x20 | 0x80  # CO_GENERATOR and CO_COROUTINE. Importing inspect woul
 def profile(frame, event, argument):
     code = frame.f_code
     module = frame.f_globals["__name__"]
-    if event == "call" and module in ("ast", "_ast_unparse", "copy") and not code.co_flags & RESUMABLE:
+    if (
+        event == "call"
+        and module in ("ast", "_ast_unparse", "copy")
+        and not code.co_flags & RESUMABLE
+    ):
         seen[code.co_name] += 1
 
 

@@ -61,7 +61,7 @@ def send(port: int, number: int, **changes: str) -> int:
 
 
 def send_for(port: int, seconds: float, rate: float = math.inf) -> Counter[int]:
-    """Sends one request after another, at most `rate` a second. Returns how often each status came."""
+    """Sends at most `rate` requests a second, in turn. Returns how often each status came."""
     statuses: Counter[int] = Counter()
     end = time.monotonic() + seconds
     while (start := time.monotonic()) < end:

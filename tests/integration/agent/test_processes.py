@@ -4,6 +4,7 @@ import signal
 import sys
 
 import pytest
+
 from harness import FRAMETAP, PROGRAMS, SHOP, eventually, tell
 
 
@@ -126,7 +127,9 @@ def test_calls_survive_any_ending_with_busy_daemon_threads(home, ending, code):
 
 
 @pytest.mark.once
-@pytest.mark.parametrize("order", ["import grpc; frametap.start(**o)", "frametap.start(**o); import grpc"])
+@pytest.mark.parametrize(
+    "order", ["import grpc; frametap.start(**o)", "frametap.start(**o); import grpc"]
+)
 def test_grpcio_works_beside_the_agent(home, order):
     source = f"""
         import frametap

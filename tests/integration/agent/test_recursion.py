@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import pytest
+
 from harness import PROGRAMS
 
 PROGRAM = PROGRAMS / "recursion.py"
@@ -16,7 +17,9 @@ def deepest_without_agent(depth, stack_kb):
     low, high = 1, depth
     while high - low > high // 200 + 1:
         middle = (low + high) // 2
-        plain = subprocess.run([sys.executable, PROGRAM, str(middle), stack_kb], capture_output=True)
+        plain = subprocess.run(
+            [sys.executable, PROGRAM, str(middle), stack_kb], capture_output=True
+        )
         low, high = (middle, high) if plain.returncode == 0 else (low, middle)
     return int(low * 0.95)
 

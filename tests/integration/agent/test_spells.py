@@ -1,6 +1,7 @@
 """`--calls auto` records everything while that is cheap, and estimates when it is not."""
 
 import pytest
+
 from harness import PROGRAMS, eventually, tell
 
 BUSY = """
@@ -45,18 +46,11 @@ def test_a_heavy_load_is_estimated(home):
 
 def test_between_spells_no_hook_is_installed(home):
     source = """
-        import ctypes, sys
-        api = ctypes.pythonapi
-        api.PyInterpreterState_Main.restype = ctypes.c_void_p
-        api._PyInterpreterState_GetEvalFrameFunc.restype = ctypes.c_void_p
-        default = ctypes.cast(api._PyEval_EvalFrameDefault, ctypes.c_void_p).value
-        def hooked():
-            main = ctypes.c_void_p(api.PyInterpreterState_Main())
-            monitored = sys.version_info >= (3, 12) and sys.monitoring._all_events()
-            return api._PyInterpreterState_GetEvalFrameFunc(main) != default or bool(monitored)
+        import sys
+        from hooks import hooked
         def spin(): pass
         for wanted in [False, True, False] if sys.argv[1] == "auto" else [False]:
-            while hooked() != wanted:
+            while hooked(spin) != wanted:
                 for _ in range(1000): spin()
     """
     for mode in ("auto", "off"):

@@ -3,6 +3,7 @@
 import collections
 
 import pytest
+
 from harness import eventually
 
 

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+
 from harness import FRAMETAP, PROGRAMS, ROOT, tell
 
 pytestmark = pytest.mark.once
@@ -24,8 +25,12 @@ def test_grpcurl_lists_and_calls_the_query_service(home):
 
     assert "frametap.v1.QueryService" in grpcurl("list").split()
     assert "SERVING" in grpcurl("grpc.health.v1.Health/Check")
-    top = json.loads(grpcurl("-d", '{"selection": {"service": "app"}}', "frametap.v1.QueryService/Top"))
-    assert {row["function"]["name"]: row.get("calls") for row in top["functions"]}["__main__.tick"] == "7"
+    top = json.loads(
+        grpcurl("-d", '{"selection": {"service": "app"}}', "frametap.v1.QueryService/Top")
+    )
+    assert {row["function"]["name"]: row.get("calls") for row in top["functions"]}[
+        "__main__.tick"
+    ] == "7"
 
 
 def test_the_demo_finds_the_shops_faults():

@@ -35,7 +35,9 @@ def test_a_snapshot_is_a_frame_proxy_with_the_outcome(home):
     assert row["globals"] == {"RATE": 3}
     assert row["builtins"].keys() == {"len", "sum"}
     assert (row["outcome"], row["line"]) == ("returned", 7)
-    assert [(frame["function"], frame["line"]) for frame in row["stack"]] == [("__main__.<module>", 9)]
+    assert [(frame["function"], frame["line"]) for frame in row["stack"]] == [
+        ("__main__.<module>", 9)
+    ]
     assert "api_key" in row["redacted"]
     assert "hunter2" not in str(row)
     assert home.cli("show", row["id"], "items[1]").stdout == "items[1] = 2\n"

@@ -123,4 +123,6 @@ def test_installed_packages_are_not_the_application_unless_named(home):
     answer = home.cli("errors", "app", "--json")
     assert (answer.stdout, "--app" in answer.stderr) == ("", True)
     home.run(*program, *statement, flags=[*ALL, "--app", "json"])
-    assert [row["function"] for row in home.ask("errors", "app")] == ["json.decoder.JSONDecoder.raw_decode"]
+    assert [row["function"] for row in home.ask("errors", "app")] == [
+        "json.decoder.JSONDecoder.raw_decode"
+    ]

@@ -7,22 +7,21 @@ import signal
 from harness import FRAMETAP, eventually
 
 SOURCE = """
-    import ctypes, dis, os, sys, time
+    import os, threading, time
+    from hooks import hooked
     def work(n): return n
-    def hooked():
-        api = ctypes.pythonapi
-        api.PyInterpreterState_Main.restype = api._PyInterpreterState_GetEvalFrameFunc.restype = ctypes.c_void_p
-        evaluator = api._PyInterpreterState_GetEvalFrameFunc(ctypes.c_void_p(api.PyInterpreterState_Main()))
-        if evaluator != ctypes.cast(api._PyEval_EvalFrameDefault, ctypes.c_void_p).value: return True
-        return sys.version_info >= (3, 12) and bool(
-            sys.monitoring._all_events() or
-            any(op.opname.startswith("INSTRUMENTED") for op in dis.get_instructions(work, adaptive=True)))
+    def trickle():
+        while True: work(0), time.sleep(0.002)
+    def flood(seconds):
+        count, end = 0, time.monotonic() + seconds
+        while time.monotonic() < end: count += work(1)
+        print(count)
 """
 QUIET = ["--calls", "off", "--errors", "off"]
 
 
 def is_hooked(console):
-    return console.run("work(-1); print(hooked())") == "True"
+    return console.run("work(-1); print(hooked(work))") == "True"
 
 
 def test_a_foreground_probe_and_its_cost_end_with_its_command(home):
@@ -63,8 +62,9 @@ def test_probes_survive_a_restart_and_reach_later_processes(home):
 
 
 def test_the_hit_limit_is_for_the_whole_fleet(home):
-    busy = "\n    import threading\n    threading.Thread(target=lambda: [(work(n), time.sleep(0.002)) for n in range(10**6)], daemon=True).start()\n"
-    consoles = [home.console(SOURCE + busy, flags=QUIET) for _ in range(3)]
+    consoles = [home.console(SOURCE, flags=QUIET) for _ in range(3)]
+    for console in consoles:
+        console.run("threading.Thread(target=trickle, daemon=True).start()")
     eventually(lambda: len(home.ask("ps")) == 3)
     assert len(home.ask("watch", "app", "__main__.work", "--hits", "10")) == 10
     eventually(lambda: not any(map(is_hooked, consoles)))
@@ -87,6 +87,6 @@ def test_pause_removes_every_hook_and_resume_restores_them(home):
 def test_a_probe_on_everything_examines_a_share_and_says_so(home):
     console = home.console(SOURCE, flags=QUIET)
     probe = home.arm("watch", "*", "--when", "@duration > 1s")
-    calls = int(console.run("end = time.monotonic() + 2; print(sum(work(1) for _ in iter(lambda: time.monotonic() < end, False)))"))
+    calls = int(console.run("flood(2)"))
     row = eventually(lambda: (row := home.probe(probe))["examined_share"] < 0.5 and row)
     assert 0 < row["examined"] < calls / 2

@@ -3,9 +3,10 @@
 import sys
 
 import pytest
+
 from harness import eventually
 
-SOURCE = """
+SOURCE = r"""
     import ctypes, sys
     def work(n):
         n += 1
@@ -24,7 +25,8 @@ SOURCE = """
         def on(self):
             import io, pdb
             self.output = io.StringIO()
-            self.tool = pdb.Pdb(stdin=io.StringIO("p n * 1000\\\\nc\\\\n" * 9), stdout=self.output, nosigint=True, readrc=False)
+            typed = io.StringIO("p n * 1000\nc\n" * 9)
+            self.tool = pdb.Pdb(stdin=typed, stdout=self.output, nosigint=True, readrc=False)
             self.tool.reset()
             self.tool.set_break(__file__, 5)
             self.tool.botframe = sys._getframe(2)
@@ -42,22 +44,18 @@ SOURCE = """
         def off(self):
             self.tool.disable()
             assert [row.callcount for row in self.tool.getstats() if row.code is work.__code__]
-""".replace("\\\\n", "\\n")
+"""
 
 OTHER_EVALUATOR = """
-    import ctypes
-    api = ctypes.pythonapi
-    api.PyInterpreterState_Main.restype = api._PyInterpreterState_GetEvalFrameFunc.restype = ctypes.c_void_p
-    main = ctypes.c_void_p(api.PyInterpreterState_Main())
+    import ctypes, hooks
     other = ctypes.CDLL("./other.so")
     def work(n): return n
     def load():
         global before
-        before = ctypes.c_void_p(api._PyInterpreterState_GetEvalFrameFunc(main))
-        default = ctypes.cast(api._PyEval_EvalFrameDefault, ctypes.c_void_p)
-        ctypes.c_void_p.in_dll(other, "next").value = (before if CHAINS else default).value
-        api._PyInterpreterState_SetEvalFrameFunc(main, other.evaluate)
-    def unload(): api._PyInterpreterState_SetEvalFrameFunc(main, before)
+        before = hooks.evaluator()
+        ctypes.c_void_p.in_dll(other, "next").value = before if CHAINS else hooks.DEFAULT
+        hooks.set_evaluator(ctypes.cast(other.evaluate, ctypes.c_void_p).value)
+    def unload(): hooks.set_evaluator(before)
     def seen(): return ctypes.c_long.in_dll(other, "frames").value
 """
 
@@ -73,7 +71,9 @@ def test_tracers_and_profilers(home, tool):
     home.cli("probes", "rm", probe)
     console.run("work(7); tool.off()")
     home.finish(console.process)
-    assert [[step["line"] for step in row["lines"]] for row in home.ask("snapshots", "app")[-3:]] == [[4, 5]] * 3
+    assert [
+        [step["line"] for step in row["lines"]] for row in home.ask("snapshots", "app")[-3:]
+    ] == [[4, 5]] * 3
     assert home.calls("work") == 4
 
 
@@ -83,7 +83,10 @@ def test_another_evaluator(home, chains):
         """
         void* (*next)(void*, void*, int);
         long frames;
-        void* evaluate(void* thread, void* frame, int throwing) { ++frames; return next(thread, frame, throwing); }
+        void* evaluate(void* thread, void* frame, int throwing) {
+          ++frames;
+          return next(thread, frame, throwing);
+        }
         """,
         "other.c",
     )

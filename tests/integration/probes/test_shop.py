@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+
 from harness import SHOP, eventually
 
 CARD, TOKEN = "4111111111111111", "fake-token-123"
@@ -13,23 +14,47 @@ CARD, TOKEN = "4111111111111111", "fake-token-123"
 
 def serve(home, *server, flags=()):
     process, port = home.serve_shop(*server, flags=flags)
-    load = home.popen(sys.executable, "load.py", "--port", port, "--seconds", 100, "--rate", 400, cwd=SHOP)
+    load = home.popen(
+        sys.executable, "load.py", "--port", port, "--seconds", 100, "--rate", 400, cwd=SHOP
+    )
     eventually(lambda: home.calls("pricing.checkout"))
     return process, load
 
 
-@pytest.mark.parametrize("server", [("-w", 2, "--preload"), ("aio_app.py",)], ids=["gunicorn", "aiohttp"])
+@pytest.mark.parametrize(
+    "server", [("-w", 2, "--preload"), ("aio_app.py",)], ids=["gunicorn", "aiohttp"]
+)
 def test_three_incidents(home, server):
     serve(home, *server)
-    [slow] = home.ask("trace", "app", "pricing.checkout", "--over", "10ms", "--when", "len(order.tenant) > 7", "--hits", 1)
+    [slow] = home.ask(
+        "trace",
+        "app",
+        "pricing.checkout",
+        "--over",
+        "10ms",
+        "--when",
+        "len(order.tenant) > 7",
+        "--hits",
+        1,
+    )
     assert slow["values"]["order.tenant"] == "umbrella"
-    assert max(slow["trace"], key=lambda node: node["self_ns"])["function"] == "pricing.active_rules"
-    assert (slow["values"]["@request.method"], slow["values"]["@request.route"]) == ("POST", "/checkout")
+    assert (
+        max(slow["trace"], key=lambda node: node["self_ns"])["function"] == "pricing.active_rules"
+    )
+    assert (slow["values"]["@request.method"], slow["values"]["@request.route"]) == (
+        "POST",
+        "/checkout",
+    )
     assert slow["values"]["@request.request_id"] == slow["values"]["order.id"].replace("o", "r")
 
     when = 'coupon.kind == "tiered" and subtotal >= 20000'
     [wrong] = home.ask("watch", "app", "pricing.discount", "--when", when, "--lines", "--hits", 1)
-    assert [step["values"]["pct"] for step in wrong["lines"] if "pct" in step["values"]] == [0, 10, 15, 5]
+    assert [step["values"]["pct"] for step in wrong["lines"] if "pct" in step["values"]] == [
+        0,
+        10,
+        15,
+        5,
+    ]
 
     [error] = eventually(lambda: home.ask("errors", "app"), seconds=60)
     assert (error["type"], error["function"]) == ("KeyError", "pricing.item_weight")
@@ -54,7 +79,13 @@ def stored_bytes(home):
 @pytest.mark.once
 def test_the_card_and_the_token_leave_the_process_nowhere(home):
     targets = ["pricing.checkout", "flask.app.Flask.wsgi_app", "json.loads", "gunicorn.http.*"]
-    flags = ["--probe-budget", "50%", "--errors", "all", *(f"--watch={target}" for target in targets)]
+    flags = [
+        "--probe-budget",
+        "50%",
+        "--errors",
+        "all",
+        *(f"--watch={target}" for target in targets),
+    ]
     process, load = serve(home, "-w", 1, flags=flags)
     home.ask("watch", "app", "gunicorn.http.message.Request.parse*", "--lines", "--hits", 10)
     eventually(lambda: home.ask("errors", "app"))

@@ -46,7 +46,9 @@ def test_repeated_calls_are_folded_and_other_threads_left_out(home):
 
 
 def test_c_calls_are_optional(home):
-    console = home.console("def key(n): return n\ndef work(box): box.append(sorted([2, 1], key=key))")
+    console = home.console(
+        "def key(n): return n\ndef work(box): box.append(sorted([2, 1], key=key))"
+    )
     home.arm("trace", "__main__.work", "--c-calls")
     console.run("work([])")
     assert tree(home.hits(1)[0]) == {
@@ -80,8 +82,14 @@ def test_overlapping_coroutines_are_followed_across_await(home):
     console.run("asyncio.run(main())")
     for row in home.hits(2):
         rounds = row["values"]["rounds"]
-        calls, running, awaited = (tree(row, field) for field in ("calls", "total_ns", "awaited_ns"))
-        assert (calls["/request"], calls["/request/query"], calls["/request/compute"]) == (1, rounds, rounds)
+        calls, running, awaited = (
+            tree(row, field) for field in ("calls", "total_ns", "awaited_ns")
+        )
+        assert (calls["/request"], calls["/request/query"], calls["/request/compute"]) == (
+            1,
+            rounds,
+            rounds,
+        )
         assert awaited["/request/query"] >= rounds * 49 * MS
         assert running["/request"] >= running["/request/compute"] >= rounds * 10 * MS
         assert abs(running["/request"] + awaited["/request"] - row["duration_ns"]) < MS
@@ -102,4 +110,6 @@ def test_greenlets_are_kept_apart(home):
     console = home.console(source)
     home.arm("trace", "__main__.request")
     console.run("main()")
-    assert [tree(row) for row in home.hits(3)] == [{"/request": 1, "/request/step": n} for n in (2, 3, 4)]
+    assert [tree(row) for row in home.hits(3)] == [
+        {"/request": 1, "/request/step": n} for n in (2, 3, 4)
+    ]

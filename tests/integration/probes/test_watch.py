@@ -75,7 +75,10 @@ def test_a_named_path_reaches_past_the_depth(home):
 
 def test_no_probe_is_an_oracle_for_a_secret(home):
     console = home.console("def login(password, text, alias): pass")
-    assert "secret" in home.cli("watch", "app", "__main__.login", "--when", "password == 'x'", code=1).stderr
+    assert (
+        "secret"
+        in home.cli("watch", "app", "__main__.login", "--when", "password == 'x'", code=1).stderr
+    )
     conditions = ["'4111' in text", "'9999' in text", "alias == 'open sesame'", "alias == 'wrong'"]
     probes = [home.arm("watch", "__main__.login", "--when", when) for when in conditions]
     captured = home.arm("watch", "__main__.login", "--capture", "password")

@@ -8,7 +8,8 @@ namespace frametap::runtime {
 namespace {
 
 // Runs one window in which recording costs this share of the time recorded.
-Budget::Usage RunWindow(Budget& budget, double cost, std::array<int, 10>* recorded_tenths = nullptr) {
+Budget::Usage RunWindow(Budget& budget, double cost,
+                        std::array<int, 10>* recorded_tenths = nullptr) {
   Budget::Usage usage{};
   bool cut_short = false;
   for (const Phase& phase : budget.PlanWindow()) {

@@ -31,7 +31,8 @@ struct Totals {
 };
 
 void AddRow(const v1::Histograms& histograms, int row, std::map<uint32_t, uint64_t>& sum) {
-  const int first = std::accumulate(histograms.sizes().begin(), histograms.sizes().begin() + row, 0);
+  const int first =
+      std::accumulate(histograms.sizes().begin(), histograms.sizes().begin() + row, 0);
   for (uint32_t entry = 0; entry < histograms.sizes(row); ++entry) {
     const int at = first + static_cast<int>(entry);
     sum[histograms.buckets(at)] += histograms.counts(at);
@@ -43,7 +44,8 @@ class CallReporterTest : public testing::Test {
  protected:
   CallReporterTest() {
     for (FunctionIndex index = 1; index <= kCoroutine; ++index) {
-      const auto kind = static_cast<buffer::FunctionKind>(1 + std::max(index, kPlainFunctions) - kPlainFunctions);
+      const auto kind =
+          static_cast<buffer::FunctionKind>(1 + std::max(index, kPlainFunctions) - kPlainFunctions);
       functions.Add({.kind = kind}, "f" + std::to_string(index), "");
     }
     Edge({.recording = 1});
@@ -89,7 +91,8 @@ class CallReporterTest : public testing::Test {
       const uint64_t elapsed = 1 + random() % 50;
       now += elapsed;
       if (!stack.empty()) expected[stack.back().first].self_ns += elapsed;
-      for (const auto& [function, count] : open) expected[function].total_ns += count > 0 ? elapsed : 0;
+      for (const auto& [function, count] : open)
+        expected[function].total_ns += count > 0 ? elapsed : 0;
       if (step % steps_per_window == 0) Edge({.recording = 1, .ends_window = 1});
       if (step < steps && random() % (2 * depth) >= stack.size()) {
         // Some functions are rare, so that they first appear deep down.
@@ -141,7 +144,8 @@ TEST_F(CallReporterTest, FunctionsStayExactPastTheTreesDepth) {
 }
 
 TEST_F(CallReporterTest, FunctionsStayExactWhenTheTreeOverflows) {
-  for (const auto& [function, totals] : Wander(40, 1'300'000, INT_MAX)) EXPECT_EQ(Of(function), totals);
+  for (const auto& [function, totals] : Wander(40, 1'300'000, INT_MAX))
+    EXPECT_EQ(Of(function), totals);
   EXPECT_GT(batch.windows_size(), 1);
   EXPECT_EQ(batch.windows(0).profile().functions().ids(0), kOtherFunctionId);
   ExpectTreesAddUp();
