@@ -18,6 +18,7 @@ struct Arguments {
   std::string until;
   std::vector<std::string> labels;
   bool json = false;
+  bool notes_to_stderr = false;
   std::optional<uint32_t> limit;  // Zero means all.
   std::string sort = "total";
   std::string output;
@@ -27,6 +28,17 @@ struct Arguments {
   std::string duration = "5s";
   std::string format = "perfetto";
   std::string recording;
+  std::string probe_id;
+  std::string condition;
+  bool errors = false;
+  std::vector<std::string> capture;
+  bool lines = false;
+  bool c_calls = false;
+  bool background = false;
+  std::optional<std::string> over;
+  std::optional<std::string> ttl;
+  std::optional<uint32_t> hits;  // Zero means no limit.
+  std::optional<uint32_t> rate;
 };
 
 // Each prints its answer. INVALID_ARGUMENT means wrong usage.
@@ -35,6 +47,13 @@ absl::Status Top(const Arguments& arguments);
 absl::Status Flame(const Arguments& arguments);
 absl::Status Snapshots(const Arguments& arguments);
 absl::Status Show(const Arguments& arguments);
+absl::Status Errors(const Arguments& arguments);
+absl::Status Watch(const Arguments& arguments);
+absl::Status Trace(const Arguments& arguments);
+absl::Status Probes(const Arguments& arguments);
+absl::Status RemoveProbe(const Arguments& arguments);
+absl::Status Pause(const Arguments& arguments);
+absl::Status Resume(const Arguments& arguments);
 absl::Status Record(const Arguments& arguments);
 absl::Status Export(const Arguments& arguments);
 absl::Status Stop(const Arguments& arguments);

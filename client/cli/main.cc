@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <string>
 
+#include "absl/strings/str_split.h"
 #include "client/cli/arguments.h"
 #include "client/cli/launcher/commands.h"
 #include "client/cli/text.h"
@@ -14,6 +15,8 @@ namespace {
 
 using launcher::kExitFailed;
 using launcher::kExitUsage;
+
+constexpr const char* kTargetHelp = "A function's full name, a glob of that, or file.py:LINE";
 
 class CommandLine {
  public:
@@ -28,6 +31,7 @@ class CommandLine {
       app_.add_subcommand(std::string(command.name), std::string(command.summary));
     }
     DeclareProfileCommands();
+    DeclareProbeCommands();
     DeclareSnapshotCommands();
     DeclareRecordingCommands();
     Declare("stop", Stop, "Stop the local collector; its data stays", "stop");
@@ -48,9 +52,7 @@ class CommandLine {
       return kExitUsage;
     }
     absl::Status status = action_(arguments_);
-    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
-      status.Update(absl::DataLossError("cannot write stdout"));
-    }
+    status.Update(FlushStdout());
     if (status.ok()) return 0;
     Complain(std::string(status.message()));
     return absl::IsInvalidArgument(status) ? kExitUsage : kExitFailed;
@@ -81,18 +83,55 @@ class CommandLine {
     AddOutput(flame, "Write an SVG flame graph")->excludes("--json");
   }
 
+  void DeclareProbeCommands() {
+    CLI::App& watch =
+        DeclareQuery("watch", Watch, "Capture calls of a running service as they come",
+                     "watch shop shop.pricing.total --when 'order.total < 0' --lines");
+    AddProbe(watch, kTargetHelp);
+    watch.add_flag("--lines", arguments_.lines, "Show each line that runs, and what it changes");
+
+    CLI::App& trace =
+        DeclareQuery("trace", Trace, "Show the timed call tree under each call as it comes",
+                     "trace shop shop.views.checkout --over 10ms --hits 1");
+    AddProbe(trace, "A function's full name, or a glob of that");
+    trace.add_option("--over", arguments_.over, "Only calls that take longer")
+        ->type_name("DURATION");
+    trace.add_flag("--c-calls", arguments_.c_calls, "Show calls of C functions too");
+
+    CLI::App& probes = DeclareQuery(
+        "probes", Probes, "List probes, with their state and why they are silent", "probes shop");
+    probes.add_option("SERVICE", arguments_.service, "Only this service");
+    CLI::App& remove = *probes.add_subcommand("rm", "End a probe; its snapshots stay");
+    remove.add_option("ID", arguments_.probe_id, "An id from `frametap probes`")->required();
+    remove.fallthrough()->footer("Example:\n  frametap probes rm 5f0c2a9e41b7");
+    probes.callback([this, &remove] { action_ = remove.parsed() ? RemoveProbe : Probes; });
+
+    AddService(DeclareQuery("pause", Pause, "Turn off every hook in a service", "pause shop"));
+    AddService(DeclareQuery("resume", Resume, "Turn them on again", "resume shop"));
+  }
+
   void DeclareSnapshotCommands() {
     CLI::App& snapshots =
         DeclareQuery("snapshots", Snapshots, "Show captured calls with their values, latest first",
                      "snapshots shop 'shop.checkout.*' --limit 3");
     AddService(snapshots);
-    snapshots.add_option("TARGET", arguments_.target, "A function's full name, or a glob");
+    snapshots.add_option("TARGET", arguments_.target, kTargetHelp);
+    AddCondition(snapshots, "--where");
+    snapshots.add_option("--probe", arguments_.probe_id, "Only this probe's")->type_name("ID");
+    snapshots.add_flag("--errors", arguments_.errors, "Those of exceptions, in place of probes'")
+        ->excludes("--probe");
     AddSelection(snapshots, "Show N snapshots; 0 is all. Default: 5, or all with --json");
 
     CLI::App& show = DeclareQuery("show", Show, "Show all of one snapshot, or one value in it",
                                   "show 7k2m9xq4c1bz0 'order.items[0]'");
     show.add_option("ID", arguments_.snapshot_id, "An id from `frametap snapshots`")->required();
     show.add_option("PATH", arguments_.path, "An access path");
+
+    CLI::App& errors = DeclareQuery(
+        "errors", Errors, "Show exceptions, swallowed ones too, with their origin and locals",
+        "errors shop --since 10m");
+    AddService(errors);
+    AddSelection(errors, "Show N groups; 0 is all. Default: 10, or all with --json");
   }
 
   void DeclareRecordingCommands() {
@@ -134,6 +173,37 @@ class CommandLine {
 
   void AddService(CLI::App& command) {
     command.add_option("SERVICE", arguments_.service, "A name from `frametap ps`")->required();
+  }
+
+  void AddCondition(CLI::App& command, const char* flag) {
+    command.add_option(flag, arguments_.condition, "Only calls for which this holds")
+        ->type_name("EXPR");
+  }
+
+  void AddProbe(CLI::App& command, const char* target_help) {
+    AddService(command);
+    command.add_option("TARGET", arguments_.target, target_help)->required();
+    AddCondition(command, "--when");
+    command
+        .add_option("--capture", arguments_.capture,
+                    "Capture it even below the depth. May be repeated")
+        ->type_name("PATH")
+        ->allow_extra_args(false);
+    command
+        .add_option("--hits", arguments_.hits,
+                    "End after N in all; 0 is no limit. Default: none, or 100 with --background")
+        ->type_name("N");
+    command
+        .add_option("--ttl", arguments_.ttl,
+                    "End after this long. Default: 7d, or 10m with --background")
+        ->type_name("DURATION");
+    command
+        .add_option("--rate", arguments_.rate,
+                    "At most N hits a second in each process. Default: the service's watch_rate")
+        ->type_name("N");
+    command.add_flag("--background", arguments_.background,
+                     "Print the probe's id and leave it armed");
+    AddLabels(command);
   }
 
   void AddRange(CLI::App& command) {
@@ -185,7 +255,12 @@ class CommandLine {
   }
 
   static void Complain(const std::string& message) {
-    std::fprintf(stderr, "frametap: %s\n", Printable(message).c_str());
+    // A caret under a condition takes a line of its own.
+    const char* margin = "frametap: ";
+    for (const absl::string_view line : absl::StrSplit(message, '\n', absl::SkipEmpty())) {
+      std::fprintf(stderr, "%s%s\n", margin, Printable({line.data(), line.size()}).c_str());
+      margin = "  ";
+    }
   }
 
   int Refuse(const std::string& problem) const {

@@ -6,6 +6,7 @@ namespace frametap::cli {
 namespace {
 
 std::string StateText(const v1::ProcessInfo& info) {
+  if (info.state() == v1::PROCESS_STATE_RUNNING && info.status().paused()) return "paused";
   return EnumWord(v1::ProcessState_Name(info.state()), "PROCESS_STATE_");
 }
 
@@ -13,6 +14,7 @@ JsonObject JsonRow(const v1::ProcessInfo& info) {
   JsonObject row;
   AddProcess(info.process(), row);
   return row.Add("state", StateText(info))
+      .Add("paused", info.status().paused())
       .Add("python", info.process().python())
       .Add("calls", info.process().calls())
       .Add("overhead", info.status().overhead())

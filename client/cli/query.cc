@@ -1,8 +1,7 @@
 #include "client/cli/query.h"
 
-#include <cstdio>
-
 #include "absl/strings/ascii.h"
+#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "proto/model/option_sources.h"
@@ -40,6 +39,10 @@ const char* GapMeaning(v1::GapReason reason) {
       return "uplinks that died";
     case v1::GAP_REASON_CORRUPT_BUFFER:
       return "stretches of the buffer that could not be decoded";
+    case v1::GAP_REASON_PAUSED:
+      return "seconds that processes were paused (see `frametap resume`)";
+    case v1::GAP_REASON_ERROR_DROPPED:
+      return "exceptions that found no room (see --buffer)";
     default:
       return "losses of a kind that this version does not know";
   }
@@ -82,6 +85,18 @@ absl::StatusOr<v1::Selection> SelectionOf(const Arguments& arguments) {
   return selection;
 }
 
+absl::StatusOr<uint64_t> ParseNanoseconds(const char* name, const std::string& text) {
+  if (const auto duration = ParseDuration(text)) return duration->count();
+  return absl::InvalidArgumentError(
+      absl::StrCat(name, " '", text, "' is not a duration such as 500ms or 10s"));
+}
+
+absl::StatusOr<uint64_t> ParseId(const std::string& text, const char* command) {
+  if (uint64_t id = 0; absl::SimpleHexAtoi(text, &id) && id != 0) return id;
+  return absl::InvalidArgumentError(
+      absl::StrCat("'", text, "' is not an id that `frametap ", command, "` prints"));
+}
+
 absl::StatusOr<Client> Connect(const Arguments& arguments) {
   if (!arguments.collector.empty()) return Client::Connect(arguments.collector);
   Settings settings;
@@ -96,9 +111,8 @@ uint32_t LimitOf(const Arguments& arguments, uint32_t for_people) {
 }
 
 void Note(const Arguments& arguments, std::string_view text) {
-  std::fflush(stdout);
-  std::FILE* stream = arguments.json || arguments.output == "-" ? stderr : stdout;
-  std::fputs((Printable(text) + "\n").c_str(), stream);
+  const bool apart = arguments.json || arguments.output == "-" || arguments.notes_to_stderr;
+  apart ? Remark(text) : PrintLine(text);
 }
 
 void NoteNothing(const Arguments& arguments, std::string_view things) {

@@ -18,13 +18,18 @@ std::optional<absl::Time> ParseMoment(const std::string& text, absl::Time now, a
 
 absl::StatusOr<v1::Selection> SelectionOf(const Arguments& arguments);
 
+// `name` is the flag or argument that gave `text`.
+absl::StatusOr<uint64_t> ParseNanoseconds(const char* name, const std::string& text);
+// Of a recording or a probe, as `command` prints it.
+absl::StatusOr<uint64_t> ParseId(const std::string& text, const char* command);
+
 // To the collector that the flag, the environment or frametap.toml names, or else the local one.
 absl::StatusOr<Client> Connect(const Arguments& arguments);
 
 // `--limit`, or else `for_people` without `--json`, and zero, which means all, with it.
 uint32_t LimitOf(const Arguments& arguments, uint32_t for_people);
 
-// A remark on the answer. It goes to stderr if stdout is for a program to read.
+// A remark on the answer. It goes to stderr if stdout is for a program to read, or for hits.
 void Note(const Arguments& arguments, std::string_view text);
 // Says that there are no `things` in the selection, and where else to look.
 void NoteNothing(const Arguments& arguments, std::string_view things);

@@ -2,10 +2,8 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdio>
 
 #include "absl/strings/ascii.h"
-#include "absl/strings/numbers.h"
 #include "absl/strings/str_cat.h"
 #include "client/cli/output_file.h"
 #include "client/cli/query.h"
@@ -13,8 +11,6 @@
 
 namespace frametap::cli {
 namespace {
-
-std::string IdText(uint64_t recording_id) { return absl::StrCat(absl::Hex(recording_id)); }
 
 std::string StateText(const v1::RecordedProcess& process) {
   return EnumWord(v1::RecordingState_Name(process.state()), "RECORDING_STATE_");
@@ -83,18 +79,14 @@ void Report(const Arguments& arguments, const v1::ExportSummary& summary) {
 
 absl::Status Record(const Arguments& arguments) {
   FRAMETAP_ASSIGN(const v1::Selection selection, SelectionOf(arguments));
-  const auto duration = ParseDuration(arguments.duration);
-  if (!duration) {
-    return absl::InvalidArgumentError("--for '" + arguments.duration +
-                                      "' is not a duration such as 500ms or 10s");
-  }
+  FRAMETAP_ASSIGN(const uint64_t duration_ns, ParseNanoseconds("--for", arguments.duration));
   v1::RecordRequest request;
   request.set_service(selection.service());
   *request.mutable_labels() = selection.labels();
-  request.set_duration_ns(duration->count());
+  request.set_duration_ns(duration_ns);
   FRAMETAP_ASSIGN(const Client client, Connect(arguments));
   if (isatty(STDERR_FILENO) != 0) {
-    std::fprintf(stderr, "Recording for %s...\n", FormatDuration(*duration).c_str());
+    Remark("Recording for " + FormatDuration(std::chrono::nanoseconds(duration_ns)) + "...");
   }
   FRAMETAP_ASSIGN(const v1::RecordResponse response, client.Record(request));
   Report(arguments, response.recording());
@@ -110,13 +102,10 @@ absl::Status Export(const Arguments& arguments) {
     return absl::InvalidArgumentError("cannot export as '" + arguments.format + "'. Use perfetto");
   }
   request.set_format(v1::EXPORT_FORMAT_PERFETTO);
-  uint64_t recording_id = 0;
-  if (!arguments.recording.empty() &&
-      (!absl::SimpleHexAtoi(arguments.recording, &recording_id) || recording_id == 0)) {
-    return absl::InvalidArgumentError("--recording '" + arguments.recording +
-                                      "' is not an id that `frametap record` printed");
+  if (!arguments.recording.empty()) {
+    FRAMETAP_ASSIGN(const uint64_t id, ParseId(arguments.recording, "record"));
+    request.set_recording_id(id);
   }
-  request.set_recording_id(recording_id);
   if (arguments.json && arguments.output == "-") {
     return absl::InvalidArgumentError("--json and `-o -` would both write to stdout");
   }

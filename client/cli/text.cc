@@ -78,6 +78,8 @@ std::string TimeText(int64_t unix_ns) {
   return absl::FormatTime("%Y-%m-%d %H:%M:%S", absl::FromUnixNanos(unix_ns), absl::LocalTimeZone());
 }
 
+std::string IdText(uint64_t id) { return absl::StrFormat("%x", id); }
+
 std::string Counted(uint64_t count, std::string_view one, std::string_view many) {
   return CountText(count) + " " + std::string(count == 1 ? one : many);
 }
@@ -135,6 +137,12 @@ JsonObject& JsonObject::Add(std::string_view key, const std::vector<JsonObject>&
   return AddJson(key, "[" + items + "]");
 }
 
+JsonObject& JsonObject::Add(std::string_view key, const std::vector<std::string>& texts) {
+  std::string items;
+  for (const std::string& text : texts) items += (items.empty() ? "" : ", ") + JsonString(text);
+  return AddJson(key, "[" + items + "]");
+}
+
 JsonObject& JsonObject::AddJson(std::string_view key, std::string_view json) {
   if (!fields_.empty()) fields_ += ", ";
   fields_.append(JsonString(key)).append(": ").append(json);
@@ -144,5 +152,17 @@ JsonObject& JsonObject::AddJson(std::string_view key, std::string_view json) {
 void Print(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stdout); }
 
 void PrintRow(const JsonObject& row) { Print(row.Text() + "\n"); }
+
+void PrintLine(std::string_view text) { Print(Printable(text) + "\n"); }
+
+absl::Status FlushStdout() {
+  if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return absl::OkStatus();
+  return absl::DataLossError("cannot write stdout");
+}
+
+void Remark(std::string_view text) {
+  std::fflush(stdout);
+  std::fputs((Printable(text) + "\n").c_str(), stderr);
+}
 
 }  // namespace frametap::cli

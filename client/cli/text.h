@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/status/status.h"
+
 namespace frametap::cli {
 
 // Text from a service, made safe for a terminal.
@@ -18,6 +20,8 @@ std::string DurationText(uint64_t ns);
 std::string BytesText(uint64_t bytes);
 std::string ShareText(double share);
 std::string TimeText(int64_t unix_ns);
+// Of a recording or a probe.
+std::string IdText(uint64_t id);
 // `1 process`, `2 processes`.
 std::string Counted(uint64_t count, std::string_view one, std::string_view many);
 
@@ -48,6 +52,7 @@ class JsonObject {
   }
   JsonObject& Add(std::string_view key, const JsonObject& object);
   JsonObject& Add(std::string_view key, const std::vector<JsonObject>& objects);
+  JsonObject& Add(std::string_view key, const std::vector<std::string>& texts);
   JsonObject& AddJson(std::string_view key, std::string_view json);
 
   std::string Text() const { return "{" + fields_ + "}"; }
@@ -56,8 +61,13 @@ class JsonObject {
   std::string fields_;
 };
 
-// Both write to stdout. Print() adds nothing.
+// These write to stdout. Print() adds nothing; PrintLine() makes its text printable.
 void Print(std::string_view text);
+void PrintLine(std::string_view text);
 void PrintRow(const JsonObject& row);
+absl::Status FlushStdout();
+
+// The same as PrintLine(), to stderr.
+void Remark(std::string_view text);
 
 }  // namespace frametap::cli

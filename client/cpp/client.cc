@@ -13,6 +13,7 @@
 namespace frametap {
 
 using QueryStub = v1::QueryService::Stub;
+using ControlStub = v1::ControlService::Stub;
 
 class Client::Connection {
  public:
@@ -24,7 +25,9 @@ class Client::Connection {
         timeout_(timeout) {}
 
   QueryStub& query() const { return *query_; }
-  v1::ControlService::Stub& control() const { return *control_; }
+  ControlStub& control() const { return *control_; }
+  bool is_local() const { return address_.empty(); }
+  absl::Duration timeout() const { return timeout_; }
 
   template <typename Stub, typename Request, typename Response>
   absl::StatusOr<Response> Call(Stub& stub,
@@ -39,13 +42,14 @@ class Client::Connection {
   }
 
   // For streams that end with a summary, which this returns. `receive` gets the other messages.
-  template <typename Request, typename Response>
-  auto Stream(std::unique_ptr<grpc::ClientReader<Response>> (QueryStub::*method)(
-                  grpc::ClientContext*, const Request&),
+  template <typename Stub, typename Request, typename Response>
+  auto Stream(Stub& stub,
+              std::unique_ptr<grpc::ClientReader<Response>> (Stub::*method)(grpc::ClientContext*,
+                                                                            const Request&),
               const Request& request, auto receive) const
       -> absl::StatusOr<std::decay_t<decltype(Response().summary())>> {
     grpc::ClientContext context;
-    const auto reader = (query().*method)(&context, request);
+    const auto reader = (stub.*method)(&context, request);
     absl::Status status;
     Response response;
     while (status.ok() && reader->Read(&response) && !response.has_summary()) {
@@ -76,7 +80,7 @@ class Client::Connection {
   }
 
   const std::unique_ptr<QueryStub> query_;
-  const std::unique_ptr<v1::ControlService::Stub> control_;
+  const std::unique_ptr<ControlStub> control_;
   const std::string address_;
   const absl::Duration timeout_;
 };
@@ -102,7 +106,7 @@ absl::StatusOr<v1::FlameResponse> Client::Flame(const v1::FlameRequest& request)
 
 absl::StatusOr<v1::SnapshotsSummary> Client::ListSnapshots(
     const v1::ListSnapshotsRequest& request, Receiver<v1::SnapshotView> receive) const {
-  return connection_->Stream(&QueryStub::ListSnapshots, request,
+  return connection_->Stream(connection_->query(), &QueryStub::ListSnapshots, request,
                              [&](const auto& response) { return receive(response.snapshot()); });
 }
 
@@ -111,15 +115,62 @@ absl::StatusOr<v1::GetSnapshotResponse> Client::GetSnapshot(
   return connection_->Call(connection_->query(), &QueryStub::GetSnapshot, request);
 }
 
+absl::StatusOr<v1::ListErrorsResponse> Client::ListErrors(
+    const v1::ListErrorsRequest& request) const {
+  return connection_->Call(connection_->query(), &QueryStub::ListErrors, request);
+}
+
 absl::StatusOr<v1::ExportSummary> Client::Export(const v1::ExportRequest& request,
                                                  Receiver<std::string> receive) const {
-  return connection_->Stream(&QueryStub::Export, request,
+  return connection_->Stream(connection_->query(), &QueryStub::Export, request,
                              [&](const auto& response) { return receive(response.data()); });
 }
 
 absl::StatusOr<v1::RecordResponse> Client::Record(const v1::RecordRequest& request) const {
-  return connection_->Call(connection_->control(), &v1::ControlService::Stub::Record, request,
+  return connection_->Call(connection_->control(), &ControlStub::Record, request,
                            absl::Nanoseconds(request.duration_ns()));
+}
+
+absl::StatusOr<v1::AddProbeResponse> Client::AddProbe(const v1::AddProbeRequest& request) const {
+  return connection_->Call(connection_->control(), &ControlStub::AddProbe, request);
+}
+
+absl::StatusOr<v1::ProbeSummary> Client::FollowProbe(v1::FollowProbeRequest request,
+                                                     Receiver<v1::FollowProbeResponse> receive,
+                                                     Receiver<absl::Status> on_outage) const {
+  absl::Time last_heard = absl::Now();
+  absl::Status received;
+  const auto pass = [&](const v1::FollowProbeResponse& response) {
+    request.set_skip(request.skip() + (response.has_hit() ? 1 : 0));
+    received = receive(response);
+    last_heard = absl::Now();
+    return received;
+  };
+  while (true) {
+    absl::StatusOr<v1::ProbeSummary> summary =
+        connection_->Stream(connection_->control(), &ControlStub::FollowProbe, request, pass);
+    // A collector that is stopping cancels the calls that outlast its grace.
+    const bool is_outage = received.ok() && (absl::IsUnavailable(summary.status()) ||
+                                             absl::IsCancelled(summary.status()));
+    if (!is_outage || absl::Now() - last_heard > connection_->timeout()) return summary;
+    FRAMETAP_TRY(on_outage(summary.status()));
+    absl::SleepFor(absl::Milliseconds(200));
+    if (connection_->is_local()) FRAMETAP_TRY(EnsureLocalCollector());
+  }
+}
+
+absl::StatusOr<v1::ListProbesResponse> Client::ListProbes(
+    const v1::ListProbesRequest& request) const {
+  return connection_->Call(connection_->control(), &ControlStub::ListProbes, request);
+}
+
+absl::StatusOr<v1::RemoveProbeResponse> Client::RemoveProbe(
+    const v1::RemoveProbeRequest& request) const {
+  return connection_->Call(connection_->control(), &ControlStub::RemoveProbe, request);
+}
+
+absl::StatusOr<v1::SetPausedResponse> Client::SetPaused(const v1::SetPausedRequest& request) const {
+  return connection_->Call(connection_->control(), &ControlStub::SetPaused, request);
 }
 
 }  // namespace frametap

@@ -32,9 +32,20 @@ class Client {
   absl::StatusOr<v1::SnapshotsSummary> ListSnapshots(const v1::ListSnapshotsRequest& request,
                                                      Receiver<v1::SnapshotView> receive) const;
   absl::StatusOr<v1::GetSnapshotResponse> GetSnapshot(const v1::GetSnapshotRequest& request) const;
+  absl::StatusOr<v1::ListErrorsResponse> ListErrors(const v1::ListErrorsRequest& request) const;
   absl::StatusOr<v1::ExportSummary> Export(const v1::ExportRequest& request,
                                            Receiver<std::string> receive) const;
   absl::StatusOr<v1::RecordResponse> Record(const v1::RecordRequest& request) const;
+  absl::StatusOr<v1::AddProbeResponse> AddProbe(const v1::AddProbeRequest& request) const;
+  // `receive` gets hits and progress. If the collector goes away, this tells `on_outage` before
+  // each try, starts the local one if need be, and goes on from the next hit. It gives up once an
+  // outage has lasted for the timeout.
+  absl::StatusOr<v1::ProbeSummary> FollowProbe(v1::FollowProbeRequest request,
+                                               Receiver<v1::FollowProbeResponse> receive,
+                                               Receiver<absl::Status> on_outage) const;
+  absl::StatusOr<v1::ListProbesResponse> ListProbes(const v1::ListProbesRequest& request) const;
+  absl::StatusOr<v1::RemoveProbeResponse> RemoveProbe(const v1::RemoveProbeRequest& request) const;
+  absl::StatusOr<v1::SetPausedResponse> SetPaused(const v1::SetPausedRequest& request) const;
 
  private:
   class Connection;

@@ -5,13 +5,12 @@
 #include <thread>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/random/random.h"
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "proto/model/limits.h"
 #include "proto/wire/status.h"
+#include "server/control/fleet.h"
 #include "server/query/recordings.h"
-#include "server/query/selection.h"
 
 namespace frametap {
 namespace {
@@ -23,12 +22,6 @@ constexpr std::chrono::milliseconds kPollInterval(50);
 // A process that has just started, or whose collector has, takes this long to be heard of.
 constexpr std::chrono::seconds kFirstProcessWait(2);
 constexpr std::chrono::seconds kLastEventsWait(10);
-
-// Twelve hexadecimal digits.
-uint64_t NewRecordingId() {
-  absl::BitGen random;
-  return absl::Uniform(random, uint64_t{1} << 44, uint64_t{1} << 48);
-}
 
 void SendStart(CommandLine& line, uint64_t agent_id, uint64_t recording_id, nanoseconds duration) {
   v1::Command command;
@@ -43,7 +36,7 @@ class Session {
  public:
   Session(Store& store, Switchboard& switchboard, Filter filter, nanoseconds duration)
       : store_(store), switchboard_(switchboard), filter_(std::move(filter)), duration_(duration) {
-    recording_.set_id(NewRecordingId());
+    recording_.set_id(NewId());
     recording_.set_service(filter_.service);
     recording_.set_duration_ns(duration.count());
   }
@@ -93,13 +86,10 @@ class Session {
     return absl::OkStatus();
   }
 
-  // Adds the processes that report or are connected. One that is neither cannot be told anything.
   absl::Status Enrol() {
-    FRAMETAP_ASSIGN(const std::vector<Agent> agents,
-                    store_.ReadAgents(filter_, AgentScope::kNotEnded));
+    FRAMETAP_ASSIGN(const std::vector<Agent> agents, ReadLiveAgents(store_, switchboard_, filter_));
     for (const Agent& agent : agents) {
       const uint64_t id = agent.process.agent_id();
-      if (StateOf(agent) != v1::PROCESS_STATE_RUNNING && !switchboard_.LineTo(id)) continue;
       if (told_on_.try_emplace(id).second) {
         *recording_.add_processes()->mutable_process() = agent.process;
       }
@@ -119,7 +109,7 @@ class Session {
 
   // A recording ends when the next starts, so this starts one of no length.
   void StopAgents() {
-    const uint64_t next_id = NewRecordingId();
+    const uint64_t next_id = NewId();
     for (const auto& [agent_id, told_on] : told_on_) {
       if (const auto line = switchboard_.LineTo(agent_id)) SendStart(*line, agent_id, next_id, {});
     }
@@ -141,10 +131,7 @@ absl::StatusOr<v1::RecordResponse> Recorder::Record(const v1::RecordRequest& req
     return absl::InvalidArgumentError(absl::StrCat("a recording lasts more than 0 and at most ",
                                                    kMaxRecordingSeconds, " seconds"));
   }
-  v1::Selection selection;
-  selection.set_service(request.service());
-  *selection.mutable_labels() = request.labels();
-  FRAMETAP_ASSIGN(Filter filter, ToServiceFilter(store_, selection));
+  FRAMETAP_ASSIGN(Filter filter, FleetFilter(store_, request.service(), request.labels()));
 
   if (const std::lock_guard lock(mutex_); !busy_services_.insert(request.service()).second) {
     return absl::FailedPreconditionError(absl::StrCat(

@@ -21,6 +21,8 @@ constexpr size_t kMaxItems = size_t{1} << 20;
 // Events compress so well that the size of a message does not bound the work of reading them.
 constexpr uint64_t kMaxBatchEvents = uint64_t{1} << 30;
 constexpr size_t kMaxValuesBytes = size_t{4} << 20;
+// In one report. It leaves room to add them up.
+constexpr uint64_t kMaxErrorsOfOneSite = uint64_t{1} << 40;
 constexpr size_t kMaxShortTextBytes = 256;
 
 absl::Status Require(bool holds, absl::string_view fault) {
@@ -39,8 +41,9 @@ absl::Status CheckTimes(int64_t start, int64_t end) {
 
 template <typename Item>
 absl::Status CheckEach(const google::protobuf::RepeatedPtrField<Item>& items,
-                       absl::string_view name, absl::Status (*check)(const Item&)) {
-  FRAMETAP_TRY(AtMost(items.size(), kMaxItems, name));
+                       absl::string_view name, absl::Status (*check)(const Item&),
+                       size_t limit = kMaxItems) {
+  FRAMETAP_TRY(AtMost(items.size(), limit, name));
   for (int index = 0; index < items.size(); ++index) {
     if (const absl::Status status = check(items[index]); !status.ok()) {
       return absl::InvalidArgumentError(absl::StrCat(name, "[", index, "]: ", status.message()));
@@ -136,6 +139,30 @@ absl::Status CheckWindow(const v1::ProfileWindow& window) {
   return CheckTree(profile.tree(), profile.functions().ids_size());
 }
 
+absl::Status CheckValues(const std::string& values) {
+  FRAMETAP_TRY(AtMost(values.size(), kMaxValuesBytes, "bytes of values"));
+  return Require(Validate(values), "values are malformed");
+}
+
+absl::Status CheckCaller(const v1::StackFrame& frame) { return CheckValues(frame.locals()); }
+
+absl::Status CheckLineStep(const v1::LineStep& step) { return CheckValues(step.changed()); }
+
+absl::Status CheckCallTrace(const v1::CallTrace& trace) {
+  const int rows = trace.parents_size();
+  FRAMETAP_TRY(AtMost(rows, kMaxTraceNodes, "rows of trace"));
+  for (const int size : {trace.function_ids_size(), trace.calls_size(), trace.errors_size(),
+                         trace.running_ns_size(), trace.awaited_ns_size()}) {
+    FRAMETAP_TRY(Require(size == rows, "the trace's columns differ in length"));
+  }
+  for (int row = 0; row < rows; ++row) {
+    const uint32_t parent = trace.parents(row);
+    FRAMETAP_TRY(Require(parent <= static_cast<uint32_t>(row) && (parent == 0) == (row == 0),
+                         "a row of the trace has no parent before it"));
+  }
+  return absl::OkStatus();
+}
+
 absl::Status CheckSnapshot(const v1::Snapshot& snapshot) {
   // A huge duration wraps to an end before the start.
   const uint64_t end = static_cast<uint64_t>(snapshot.start_unix_ns()) + snapshot.duration_ns();
@@ -143,12 +170,40 @@ absl::Status CheckSnapshot(const v1::Snapshot& snapshot) {
   FRAMETAP_TRY(Require(v1::Outcome_IsValid(snapshot.outcome()), "unknown outcome"));
   FRAMETAP_TRY(AtMost(snapshot.stack_size(), kMaxSnapshotStackFrames, "stack frames"));
   FRAMETAP_TRY(AtMost(snapshot.options().size(), kMaxShortTextBytes, "bytes of options"));
+  FRAMETAP_TRY(Require(v1::Trigger_IsValid(snapshot.trigger()), "unknown trigger"));
+  FRAMETAP_TRY(AtMost(snapshot.error_type().size(), kMaxFunctionTextBytes, "bytes of error type"));
   for (const std::string* values :
-       {&snapshot.locals(), &snapshot.globals(), &snapshot.builtins(), &snapshot.result()}) {
-    FRAMETAP_TRY(AtMost(values->size(), kMaxValuesBytes, "bytes of values"));
-    FRAMETAP_TRY(Require(Validate(*values), "values are malformed"));
+       {&snapshot.locals(), &snapshot.globals(), &snapshot.builtins(), &snapshot.result(),
+        &snapshot.exit_locals(), &snapshot.request()}) {
+    FRAMETAP_TRY(CheckValues(*values));
   }
-  return absl::OkStatus();
+  FRAMETAP_TRY(CheckEach(snapshot.stack(), "stack", CheckCaller));
+  FRAMETAP_TRY(CheckEach(snapshot.lines(), "lines", CheckLineStep, kMaxLineSteps));
+  return CheckCallTrace(snapshot.trace());
+}
+
+absl::Status CheckErrorCount(const v1::ErrorCount& error) {
+  FRAMETAP_TRY(AtMost(error.count(), kMaxErrorsOfOneSite, "exceptions"));
+  return AtMost(error.type().size(), kMaxFunctionTextBytes, "bytes of type");
+}
+
+absl::Status CheckErrorReport(const v1::ErrorReport& report) {
+  FRAMETAP_TRY(CheckTimes(report.start_unix_ns(), report.end_unix_ns()));
+  const auto length = static_cast<uint64_t>(report.end_unix_ns() - report.start_unix_ns());
+  FRAMETAP_TRY(Require(report.observed_ns() <= length, "more time is observed than has elapsed"));
+  FRAMETAP_TRY(Require(v1::Blindness_IsValid(report.blindness()), "unknown blindness"));
+  return CheckEach(report.counts(), "counts", CheckErrorCount, kMaxErrorCounts);
+}
+
+absl::Status CheckShare(double share) {
+  return Require(std::isfinite(share) && share >= 0, "a share is negative or not finite");
+}
+
+absl::Status CheckProbeStatus(const v1::ProbeStatus& status) {
+  FRAMETAP_TRY(Require(v1::ProbeState_IsValid(status.state()), "unknown state"));
+  FRAMETAP_TRY(AtMost(status.target().size(), kMaxProbeTextBytes, "bytes of target"));
+  FRAMETAP_TRY(AtMost(status.detail().size(), kMaxProbeDetailBytes, "bytes of detail"));
+  return CheckShare(status.examined_share());
 }
 
 absl::Status CheckTraceBlock(const v1::TraceBlock& block) {
@@ -169,15 +224,16 @@ absl::Status CheckBatch(const v1::Batch& batch) {
   FRAMETAP_TRY(Require(batch.sequence() != 0 && batch.sequence() < uint64_t{1} << 62,
                        "the sequence number is out of range"));
   FRAMETAP_TRY(CheckTimes(batch.made_unix_ns(), batch.made_unix_ns()));
-  for (const double share : {batch.status().overhead(), batch.status().recorded_share()}) {
-    FRAMETAP_TRY(Require(std::isfinite(share) && share >= 0, "a share is negative or not finite"));
-  }
+  FRAMETAP_TRY(CheckShare(batch.status().overhead()));
+  FRAMETAP_TRY(CheckShare(batch.status().recorded_share()));
+  FRAMETAP_TRY(CheckEach(batch.status().probes(), "probes", CheckProbeStatus, 2 * kMaxProbes));
   uint64_t events = 0;
   for (const v1::TraceBlock& block : batch.trace_blocks()) events += block.event_count();
   FRAMETAP_TRY(AtMost(events, kMaxBatchEvents, "trace events"));
   FRAMETAP_TRY(AtMost(batch.finished_recordings_size(), kMaxItems, "finished recordings"));
   FRAMETAP_TRY(CheckEach(batch.windows(), "windows", CheckWindow));
   FRAMETAP_TRY(CheckEach(batch.snapshots(), "snapshots", CheckSnapshot));
+  FRAMETAP_TRY(CheckEach(batch.error_reports(), "error_reports", CheckErrorReport));
   FRAMETAP_TRY(CheckEach(batch.gaps(), "gaps", CheckGap));
   return CheckEach(batch.trace_blocks(), "trace_blocks", CheckTraceBlock);
 }

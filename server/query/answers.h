@@ -30,6 +30,10 @@ absl::Status ListSnapshots(Store& store, const v1::ListSnapshotsRequest& request
 absl::StatusOr<v1::GetSnapshotResponse> GetSnapshot(Store& store,
                                                     const v1::GetSnapshotRequest& request);
 
+absl::StatusOr<v1::ListErrorsResponse> ListErrors(Store& store,
+                                                  const v1::ListErrorsRequest& request,
+                                                  Interrupt interrupt);
+
 absl::Status Export(Store& store, const v1::ExportRequest& request, Interrupt interrupt,
                     Sink<v1::ExportResponse> sink);
 

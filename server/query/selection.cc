@@ -21,8 +21,11 @@ bool BearsOn(v1::GapReason reason, Subject subject) {
     case v1::GAP_REASON_BUFFER_FULL:
       return subject == Subject::kCalls;
     case v1::GAP_REASON_SNAPSHOT_DROPPED:
+      return subject == Subject::kSnapshots || subject == Subject::kErrorSnapshots;
     case v1::GAP_REASON_RATE_LIMIT:
       return subject == Subject::kSnapshots;
+    case v1::GAP_REASON_ERROR_DROPPED:
+      return subject == Subject::kErrors || subject == Subject::kErrorSnapshots;
     default:
       return true;
   }

@@ -1,180 +1,144 @@
 // The answers that are made from snapshots.
-#include <fnmatch.h>
-
-#include <algorithm>
 #include <array>
 #include <optional>
+#include <set>
 
-#include "absl/strings/str_cat.h"
-#include "proto/model/value_display.h"
-#include "proto/model/value_quoting.h"
+#include "proto/model/condition.h"
+#include "proto/model/suggest.h"
+#include "proto/model/target.h"
+#include "proto/model/values.h"
 #include "proto/wire/status.h"
 #include "server/query/answers.h"
-#include "server/query/function_directory.h"
 #include "server/query/selection.h"
+#include "server/query/snapshot_view.h"
 
 namespace frametap {
 namespace {
 
-// Paths repeat their keys, so a listing can be far larger than the values that it lists.
-constexpr size_t kMaxValueListBytes = kMaxListBytes / 4;
-constexpr size_t kMaxPatternBytes = 4096;
+constexpr size_t kMaxKnownNames = 10'000;
 
-// One of a snapshot's lists of values, as it is stored and as it is shown.
-struct Scope {
-  Value root;
-  v1::ValueList* list;
-};
-
-// In the order in which Python looks for a name.
-std::array<Scope, 4> ScopesOf(const v1::Snapshot& snapshot, v1::SnapshotView& view) {
-  return {{{ReadValues(snapshot.locals()), view.mutable_locals()},
-           {ReadValues(snapshot.result()), view.mutable_result()},
-           {ReadValues(snapshot.globals()), view.mutable_globals()},
-           {ReadValues(snapshot.builtins()), view.mutable_builtins()}}};
-}
-
-// Lists the values at and below `prefix`, and those above it that were cut or redacted if `above`.
-void ListValues(const Scope& scope, std::span<const StepView> prefix, bool above) {
-  if (prefix.empty() || above) {
-    scope.list->set_omission(std::string(ReasonName(scope.root.omission)));
-  }
-  size_t bytes = 0;
-  Walk(scope.root, [&](std::span<const StepView> path, const Value& value) {
-    if (path.size() <= prefix.size() && path.back() != prefix[path.size() - 1]) return false;
-    if (!IsListed(value) || (path.size() < prefix.size() && !above)) return true;
-    if (bytes > kMaxValueListBytes) {
-      scope.list->set_omission("too large to list; ask for a path");
-      return false;
-    }
-    v1::ListedValue& listed = *scope.list->add_values();
-    listed.set_path(PathText(path));
-    AppendValid(TypeName(value), *listed.mutable_type());
-    listed.set_text(DisplayText(value));
-    listed.set_json(JsonText(value));
-    listed.set_omission(std::string(ReasonName(value.omission)));
-    listed.set_redaction(std::string(ReasonName(value.redaction)));
-    bytes += listed.ByteSizeLong();
-    return true;
-  });
-}
-
-// Returns false if the call is known to have had nothing at `path`.
-bool ListValuesAt(const std::array<Scope, 4>& scopes, const AccessPath& path) {
-  std::vector<StepView> prefix;
-  for (const AccessStep* step : path.Steps()) prefix.push_back(step->view());
-  // The scope that has the name decides. Failing that, it is one that may have lost the name.
-  for (const Found::State wanted : {Found::State::kPresent, Found::State::kUnknown}) {
-    for (const Scope& scope : scopes) {
-      if (FindChild(scope.root, prefix.front()).state != wanted) continue;
-      const Found::State state = Find(scope.root, path).state;
-      if (state == Found::State::kMissing) return false;
-      ListValues(scope, prefix, /*above=*/state == Found::State::kUnknown);
-      return true;
-    }
-  }
-  return false;
-}
-
-absl::Status UnknownPath(const std::array<Scope, 4>& scopes, const AccessPath& path) {
-  std::vector<std::string> known;
-  for (const Scope& scope : scopes) {
-    Walk(scope.root, [&](std::span<const StepView> steps, const Value& /*value*/) {
-      if (known.size() >= 10'000) return false;
-      if (steps.size() == path.depth()) known.push_back(PathText(steps));
-      return steps.size() < path.depth();
-    });
-  }
-  return UnknownName("the call had nothing at " + path.ToString(), path.ToString(), known,
-                     "leave the path out to see what it had");
-}
-
-absl::Status Describe(const StoredSnapshot& stored, const AccessPath& path,
-                      FunctionDirectory& functions, v1::SnapshotView& view) {
-  const v1::Snapshot& snapshot = stored.snapshot;
-  std::vector<uint64_t> ids = {snapshot.function_id()};
-  for (const v1::StackFrame& frame : snapshot.stack()) ids.push_back(frame.function_id());
-  FRAMETAP_TRY(functions.Load(ids));
-
-  view.set_id(FormatSnapshotId(stored.id));
-  *view.mutable_process() = stored.process;
-  *view.mutable_frame()->mutable_function() = functions[snapshot.function_id()];
-  view.mutable_frame()->set_line(snapshot.line());
-  for (const v1::StackFrame& frame : snapshot.stack()) {
-    v1::Frame& caller = *view.add_callers();
-    *caller.mutable_function() = functions[frame.function_id()];
-    caller.set_line(frame.line());
-  }
-  view.set_start_unix_ns(snapshot.start_unix_ns());
-  view.set_duration_ns(snapshot.duration_ns());
-  view.set_thread_id(snapshot.thread_id());
-  view.set_outcome(snapshot.outcome());
-  view.set_options(snapshot.options());
-
-  const std::array<Scope, 4> scopes = ScopesOf(snapshot, view);
-  if (path.depth() > 0) {
-    return ListValuesAt(scopes, path) ? absl::OkStatus() : UnknownPath(scopes, path);
-  }
-  for (const Scope& scope : scopes) ListValues(scope, {}, /*above=*/false);
-  return absl::OkStatus();
-}
-
-// Decides, once for each function, whether a target names it.
+// Decides, once for each line of a function, whether a target names it.
 class TargetMatcher {
  public:
-  TargetMatcher(const std::string& target, FunctionDirectory& functions)
-      : target_(target), functions_(functions) {}
+  explicit TargetMatcher(FunctionDirectory& functions) : functions_(functions) {}
 
-  absl::StatusOr<bool> Matches(uint64_t function_id) {
-    if (target_.empty()) return true;
-    if (const auto known = verdicts_.find(function_id); known != verdicts_.end()) {
-      return known->second;
-    }
-    FRAMETAP_TRY(functions_.Load({&function_id, 1}));
-    const std::string& name = functions_[function_id].name();
-    const bool matches = name == target_ || fnmatch(target_.c_str(), name.c_str(), 0) == 0;
-    any_matched_ |= matches;
-    names_.push_back(name);
-    return verdicts_[function_id] = matches;
+  // With no text, everything matches.
+  absl::Status Parse(const std::string& text) {
+    if (text.empty()) return absl::OkStatus();
+    text_ = text;
+    std::string error;
+    target_ = Target::Parse(text, &error);
+    return target_ ? absl::OkStatus() : absl::InvalidArgumentError(error);
   }
 
-  // Fails if there were snapshots, and the target named none of their functions.
-  absl::Status Verdict() {
-    if (any_matched_ || names_.empty()) return absl::OkStatus();
-    std::sort(names_.begin(), names_.end());
-    names_.erase(std::unique(names_.begin(), names_.end()), names_.end());
-    return UnknownName("no function with snapshots in this range matches '" + target_ + "'",
-                       target_, names_, "leave the target out to see those that have some");
+  absl::StatusOr<bool> Matches(const v1::Snapshot& snapshot) {
+    if (!target_) return true;
+    const uint64_t id = snapshot.function_id();
+    const auto [verdict, is_new] = verdicts_.try_emplace({id, snapshot.line()});
+    if (!is_new) return verdict->second;
+    FRAMETAP_TRY(functions_.Load({&id, 1}));
+    const v1::Function& function = functions_[id];
+    if (target_->line() == 0) {
+      verdict->second = target_->MatchesName(function.name());
+      names_.insert(function.name());
+    } else if (target_->MatchesFile(function.file())) {
+      verdict->second = snapshot.line() == target_->line();
+      names_.insert(target_->pattern() + ":" + std::to_string(snapshot.line()));
+    }
+    any_matched_ |= verdict->second;
+    return verdict->second;
+  }
+
+  // Fails if there were snapshots, and the target named none of them.
+  absl::Status Conclude() const {
+    if (any_matched_ || verdicts_.empty()) return absl::OkStatus();
+    return UnknownName("no code with snapshots in this range matches '" + text_ + "'", text_,
+                       std::vector(names_.begin(), names_.end()),
+                       "leave the target out to see those that have some");
   }
 
  private:
-  const std::string& target_;
   FunctionDirectory& functions_;
-  absl::flat_hash_map<uint64_t, bool> verdicts_;
-  std::vector<std::string> names_;
+  std::string text_;
+  std::optional<Target> target_;
+  absl::flat_hash_map<std::pair<uint64_t, uint32_t>, bool> verdicts_;
+  std::set<std::string> names_;
   bool any_matched_ = false;
+};
+
+// Judges a condition on stored values, in which what was cut or redacted is unknown.
+class Where {
+ public:
+  // With no text, everything passes.
+  absl::Status Parse(const std::string& text) {
+    if (text.empty()) return absl::OkStatus();
+    std::string error;
+    condition_ = Condition::Parse(text, &error);
+    return condition_ ? absl::OkStatus() : absl::InvalidArgumentError(error);
+  }
+
+  bool Passes(const v1::Snapshot& snapshot) {
+    if (!condition_) return true;
+    const std::array<std::string_view, 5> lists = {snapshot.locals(), snapshot.result(),
+                                                   snapshot.request(), snapshot.exit_locals(),
+                                                   snapshot.globals()};
+    const bool timed = snapshot.trigger() == v1::TRIGGER_UNSPECIFIED &&
+                       snapshot.outcome() != v1::OUTCOME_UNFINISHED;
+    const Verdict verdict =
+        condition_->Judge(lists, timed ? std::optional(snapshot.duration_ns()) : std::nullopt);
+    unjudged_ += verdict == Verdict::kUnknown;
+    any_passed_ |= verdict == Verdict::kTrue;
+    if (!any_passed_) NoteNames(lists);
+    return verdict == Verdict::kTrue;
+  }
+
+  void Conclude(v1::SnapshotsSummary& summary) const {
+    summary.set_unjudged(unjudged_);
+    if (any_passed_ || names_.empty() || names_.size() >= kMaxKnownNames) return;
+    for (const std::string& root : condition_->roots()) {
+      if (root.starts_with('@') || names_.contains(root)) continue;
+      const std::string near = DidYouMean(root, std::vector(names_.begin(), names_.end()));
+      summary.set_hint("none of them has '" + root + "'" + (near.empty() ? "" : "; " + near));
+    }
+  }
+
+ private:
+  void NoteNames(std::span<const std::string_view> lists) {
+    for (const std::string_view list : lists) {
+      for (const Value& root : ReadValues(list)) {
+        if (names_.size() < kMaxKnownNames) names_.insert(PathText({&root.step, 1}));
+      }
+    }
+  }
+
+  std::optional<Condition> condition_;
+  uint64_t unjudged_ = 0;
+  bool any_passed_ = false;
+  std::set<std::string> names_;
 };
 
 }  // namespace
 
 absl::Status ListSnapshots(Store& store, const v1::ListSnapshotsRequest& request,
                            Interrupt interrupt, Sink<v1::ListSnapshotsResponse> sink) {
-  if (request.target().size() > kMaxPatternBytes) {
-    return absl::InvalidArgumentError(
-        absl::StrCat("a target has at most ", kMaxPatternBytes, " bytes"));
-  }
-  FRAMETAP_ASSIGN(const Filter filter, ToServiceFilter(store, request.selection()));
   FunctionDirectory functions(store);
-  TargetMatcher matcher(request.target(), functions);
-  const auto wanted = [&](uint64_t function_id) -> absl::StatusOr<bool> {
+  TargetMatcher matcher(functions);
+  FRAMETAP_TRY(matcher.Parse(request.target()));
+  Where where;
+  FRAMETAP_TRY(where.Parse(request.where()));
+  FRAMETAP_ASSIGN(const Filter filter, ToServiceFilter(store, request.selection()));
+  const auto wanted = [&](const v1::Snapshot& kind) -> absl::StatusOr<bool> {
     FRAMETAP_TRY(interrupt());
-    return matcher.Matches(function_id);
+    if ((kind.trigger() == v1::TRIGGER_ERROR) != request.errors()) return false;
+    if (request.probe_id() != 0 && kind.probe_id() != request.probe_id()) return false;
+    return matcher.Matches(kind);
   };
 
   v1::ListSnapshotsResponse last;
   v1::SnapshotsSummary& summary = *last.mutable_summary();
   uint64_t sent = 0;
   const auto send = [&](const StoredSnapshot& stored) -> absl::StatusOr<bool> {
+    if (!where.Passes(stored.snapshot)) return true;
     summary.set_more(request.limit() != 0 && sent++ == request.limit());
     if (summary.more()) return false;
     v1::ListSnapshotsResponse response;
@@ -183,9 +147,10 @@ absl::Status ListSnapshots(Store& store, const v1::ListSnapshotsRequest& request
     return true;
   };
   FRAMETAP_TRY(store.ScanSnapshots(filter, wanted, send));
-  FRAMETAP_TRY(matcher.Verdict());
-  FRAMETAP_ASSIGN(*summary.mutable_quality(),
-                  Assess(store, filter, Subject::kSnapshots, interrupt));
+  FRAMETAP_TRY(matcher.Conclude());
+  where.Conclude(summary);
+  const Subject subject = request.errors() ? Subject::kErrorSnapshots : Subject::kSnapshots;
+  FRAMETAP_ASSIGN(*summary.mutable_quality(), Assess(store, filter, subject, interrupt));
   return sink(last);
 }
 

@@ -72,7 +72,9 @@ void IngestStream::Route(const v1::Batch& batch) {
     switchboard_.Disconnect(agent_id, this);
   } else {
     agents_.insert(agent_id);
-    switchboard_.Connect(agent_id, shared_from_this());
+    if (switchboard_.Connect(batch.process(), shared_from_this())) {
+      board_.Greet(batch.process(), *this);
+    }
   }
 }
 

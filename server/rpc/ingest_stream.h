@@ -10,6 +10,7 @@
 #include <optional>
 
 #include "absl/container/flat_hash_set.h"
+#include "server/control/probe_board.h"
 #include "server/control/switchboard.h"
 #include "server/ingest/committer.h"
 
@@ -23,9 +24,12 @@ class IngestStream final : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc
                            public CommandLine,
                            public std::enable_shared_from_this<IngestStream> {
  public:
-  IngestStream(Committer& committer, Switchboard& switchboard,
+  IngestStream(Committer& committer, Switchboard& switchboard, ProbeBoard& board,
                std::function<void(IngestStream*)> on_done)
-      : committer_(committer), switchboard_(switchboard), on_done_(std::move(on_done)) {}
+      : committer_(committer),
+        switchboard_(switchboard),
+        board_(board),
+        on_done_(std::move(on_done)) {}
 
   void Start();
   // Reads no more, acknowledges what it has read, and ends with the first status that it is given.
@@ -46,6 +50,7 @@ class IngestStream final : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc
 
   Committer& committer_;
   Switchboard& switchboard_;
+  ProbeBoard& board_;
   const std::function<void(IngestStream*)> on_done_;
   // Only the read's reaction and OnDone() use these, and they never overlap.
   grpc::ByteBuffer incoming_;

@@ -13,6 +13,8 @@
 #include "frametap/v1/query.grpc.pb.h"
 #include "proto/model/value_quoting.h"
 #include "proto/wire/channel.h"
+#include "proto/wire/status.h"
+#include "server/control/probe_desk.h"
 #include "server/control/recorder.h"
 #include "server/query/answers.h"
 #include "server/rpc/health.pb.h"
@@ -77,6 +79,10 @@ class QueryService final : public v1::QueryService::Service {
                            v1::GetSnapshotResponse* response) override {
     return Reply(frametap::GetSnapshot(store_, *request), response);
   }
+  grpc::Status ListErrors(ServerContext* context, const v1::ListErrorsRequest* request,
+                          v1::ListErrorsResponse* response) override {
+    return Reply(frametap::ListErrors(store_, *request, WhenCancelled(context)), response);
+  }
   grpc::Status Export(ServerContext* context, const v1::ExportRequest* request,
                       grpc::ServerWriter<v1::ExportResponse>* writer) override {
     return ToGrpc(frametap::Export(store_, *request, WhenCancelled(context), WritingTo(writer)));
@@ -88,30 +94,54 @@ class QueryService final : public v1::QueryService::Service {
 
 class ControlService final : public v1::ControlService::Service {
  public:
-  ControlService(Store& store, Switchboard& switchboard) : recorder_(store, switchboard) {}
+  ControlService(Store& store, Switchboard& switchboard, ProbeBoard& board)
+      : recorder_(store, switchboard), desk_(store, switchboard, board) {}
 
   grpc::Status Record(ServerContext* context, const v1::RecordRequest* request,
                       v1::RecordResponse* response) override {
     return Reply(recorder_.Record(*request, WhenCancelled(context)), response);
   }
+  grpc::Status AddProbe(ServerContext* context, const v1::AddProbeRequest* request,
+                        v1::AddProbeResponse* response) override {
+    return Reply(desk_.Add(*request, WhenCancelled(context)), response);
+  }
+  grpc::Status FollowProbe(ServerContext* context, const v1::FollowProbeRequest* request,
+                           grpc::ServerWriter<v1::FollowProbeResponse>* writer) override {
+    return ToGrpc(desk_.Follow(*request, WhenCancelled(context), WritingTo(writer)));
+  }
+  grpc::Status ListProbes(ServerContext* context, const v1::ListProbesRequest* request,
+                          v1::ListProbesResponse* response) override {
+    return Reply(desk_.List(*request, WhenCancelled(context)), response);
+  }
+  grpc::Status RemoveProbe(ServerContext* context, const v1::RemoveProbeRequest* request,
+                           v1::RemoveProbeResponse* response) override {
+    return Reply(desk_.Remove(*request, WhenCancelled(context)), response);
+  }
+  grpc::Status SetPaused(ServerContext* context, const v1::SetPausedRequest* request,
+                         v1::SetPausedResponse* response) override {
+    return Reply(desk_.SetPaused(*request, WhenCancelled(context)), response);
+  }
+
+  void Close() { desk_.Close(); }
 
  private:
   Recorder recorder_;
+  ProbeDesk desk_;
 };
 
 class IngestService final
     : public v1::IngestService::WithRawCallbackMethod_Connect<v1::IngestService::Service> {
  public:
-  IngestService(Store& store, Switchboard& switchboard)
-      : switchboard_(switchboard), committer_(store) {}
+  IngestService(Store& store, Switchboard& switchboard, ProbeBoard& board)
+      : switchboard_(switchboard), board_(board), committer_(store) {}
 
   grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>* Connect(
       grpc::CallbackServerContext* /*context*/) override {
-    const auto stream =
-        std::make_shared<IngestStream>(committer_, switchboard_, [this](IngestStream* done) {
-          const std::lock_guard lock(mutex_);
-          streams_.erase(done);
-        });
+    const auto stream = std::make_shared<IngestStream>(committer_, switchboard_, board_,
+                                                       [this](IngestStream* done) {
+                                                         const std::lock_guard lock(mutex_);
+                                                         streams_.erase(done);
+                                                       });
     {
       const std::lock_guard lock(mutex_);
       streams_[stream.get()] = stream;
@@ -131,6 +161,7 @@ class IngestService final
 
  private:
   Switchboard& switchboard_;
+  ProbeBoard& board_;
   std::mutex mutex_;
   absl::flat_hash_map<IngestStream*, std::shared_ptr<IngestStream>> streams_;
   Committer committer_;
@@ -138,8 +169,14 @@ class IngestService final
 
 class GrpcServer final : public RpcServer {
  public:
-  GrpcServer(Store& store, const std::vector<std::string>& addresses)
-      : ingest_(store, switchboard_), query_(store), control_(store, switchboard_) {
+  explicit GrpcServer(Store& store)
+      : board_(store, switchboard_),
+        ingest_(store, switchboard_, board_),
+        query_(store),
+        control_(store, switchboard_, board_) {}
+
+  absl::Status Serve(const std::vector<std::string>& addresses) {
+    FRAMETAP_TRY(board_.Start());
     grpc::EnableDefaultHealthCheckService(true);
     google::protobuf::LinkMessageReflection<grpc::health::v1::HealthCheckRequest>();
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
@@ -152,25 +189,31 @@ class GrpcServer final : public RpcServer {
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     builder.RegisterService(&ingest_).RegisterService(&query_).RegisterService(&control_);
     server_ = builder.BuildAndStart();
-    if (!IsServing()) return;
+    if (server_ == nullptr) {
+      return absl::UnavailableError(
+          "cannot listen. Check that no other program uses an address given with --listen, and "
+          "that "
+          "each socket's folder exists and can be written");
+    }
     for (const char* service :
          {v1::IngestService::service_full_name(), v1::QueryService::service_full_name(),
           v1::ControlService::service_full_name()}) {
       server_->GetHealthCheckService()->SetServingStatus(service, true);
     }
+    return absl::OkStatus();
   }
 
   ~GrpcServer() override {
-    if (!IsServing()) return;
+    if (server_ == nullptr) return;
     server_->GetHealthCheckService()->Shutdown();
+    control_.Close();
     ingest_.CloseStreams();
     server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
   }
 
-  bool IsServing() const { return server_ != nullptr; }
-
  private:
   Switchboard switchboard_;
+  ProbeBoard board_;
   IngestService ingest_;
   QueryService query_;
   ControlService control_;
@@ -182,11 +225,9 @@ class GrpcServer final : public RpcServer {
 absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(
     Store& store, const std::vector<std::string>& addresses) {
   KeepGrpcRunning();
-  auto server = std::make_unique<GrpcServer>(store, addresses);
-  if (server->IsServing()) return server;
-  return absl::UnavailableError(
-      "cannot listen. Check that no other program uses an address given with --listen, and that "
-      "each socket's folder exists and can be written");
+  auto server = std::make_unique<GrpcServer>(store);
+  FRAMETAP_TRY(server->Serve(addresses));
+  return server;
 }
 
 }  // namespace frametap

@@ -57,8 +57,32 @@ struct RecordingPart {
   bool finished = false;
 };
 
+// The exceptions of one type, origin and catch site in one agent.
+struct ErrorSum {
+  uint64_t agent_id = 0;
+  v1::ErrorCount seen;
+  // The count with each report of BLINDNESS_BUDGET scaled up to its own length. Such reports come
+  // in bursts, which the share of a long range would not make up for.
+  uint64_t scaled = 0;
+  // The ends of the first and last reports.
+  int64_t first_unix_ns = 0;
+  int64_t last_unix_ns = 0;
+};
+
+// A stretch of one agent's error reports that are alike: they have one blindness, and each saw all
+// of its time, or some, or none.
+struct ErrorSight {
+  uint64_t agent_id = 0;
+  int64_t end_unix_ns = 0;
+  // Of the part that lies in the range.
+  double covered_ns = 0;
+  double observed_ns = 0;
+  v1::Blindness blindness = v1::BLINDNESS_UNSPECIFIED;
+  bool no_application_code = false;
+};
+
 // The kinds of entry in the registry. The numbers are stored.
-enum class Registry { kRecordings = 1 };
+enum class Registry { kRecordings = 1, kProbes = 2, kPauses = 3 };
 
 class Store {
  public:
@@ -93,12 +117,28 @@ class Store {
   virtual absl::Status ScanGaps(const Filter& filter, v1::GapReason reason,
                                 Visitor<uint64_t, v1::Gap> visit) = 0;
 
-  // Visits the snapshots that end in the range, latest first, if their function is `wanted`.
-  virtual absl::Status ScanSnapshots(const Filter& filter, Visitor<uint64_t> wanted,
+  // Visits the snapshots that end in the range, latest first, if they are `wanted`. That may be
+  // given a snapshot's function id, line, trigger and probe id alone.
+  virtual absl::Status ScanSnapshots(const Filter& filter, Visitor<v1::Snapshot> wanted,
                                      Visitor<StoredSnapshot> visit) = 0;
 
   // Visits the snapshots with this id: one or none, unless two batches' hashes collide.
   virtual absl::Status FindSnapshot(SnapshotId id, Visitor<StoredSnapshot> visit) = 0;
+
+  // From now on the probe's snapshots are numbered as they are stored, and those past `max_hits`
+  // are left out. Zero means no limit.
+  virtual absl::Status OpenHitLog(uint64_t probe_id, uint64_t max_hits) = 0;
+  virtual absl::StatusOr<uint64_t> CountHits(uint64_t probe_id) = 0;
+  // Visits them in that order, but for the first `skip`.
+  virtual absl::Status ScanHits(uint64_t probe_id, uint64_t skip,
+                                Visitor<StoredSnapshot> visit) = 0;
+
+  // Visits sums that together hold, once, each error report that ends in the range.
+  virtual absl::Status ScanErrorSums(const Filter& filter, Visitor<ErrorSum> visit) = 0;
+  virtual absl::Status ScanErrorSight(const Filter& filter, Visitor<ErrorSight> visit) = 0;
+  // Visits the latest snapshot in the range of an exception with the type and origin of `error`.
+  virtual absl::Status FindErrorExample(const Filter& filter, const v1::ErrorCount& error,
+                                        Visitor<StoredSnapshot> visit) = 0;
 
   // Visits the blocks that overlap the range, each with its agent's id: thread by thread, and in
   // order within a thread. A `recording_id` of zero stands for any.
@@ -112,6 +152,7 @@ class Store {
   // The registry holds small values that the collector itself makes. A put replaces.
   virtual absl::Status PutEntry(Registry registry, std::string_view service, uint64_t key,
                                 std::string_view value) = 0;
+  virtual absl::Status DeleteEntry(Registry registry, std::string_view service, uint64_t key) = 0;
   virtual absl::StatusOr<std::vector<std::string>> ReadEntries(Registry registry,
                                                                std::string_view service) = 0;
 };

@@ -3,9 +3,10 @@
 #include <set>
 
 #include "absl/time/clock.h"
+#include "server/store/sqlite/errors.h"
 #include "server/store/sqlite/profiles.h"
 #include "server/store/sqlite/schema.h"
-#include "server/store/sqlite/snapshots.h"
+#include "server/store/sqlite/snapshot_runs.h"
 
 namespace frametap::sqlite {
 namespace {
@@ -89,6 +90,7 @@ absl::Status AppendBatch(Connection& connection, const v1::Batch& batch, std::se
   FRAMETAP_TRY(UpdateAgent(connection, batch, series));
   FRAMETAP_TRY(InsertWindows(connection, batch, series, touched));
   FRAMETAP_TRY(InsertSnapshots(connection, batch, series));
+  FRAMETAP_TRY(InsertErrorReports(connection, batch, series));
   FRAMETAP_TRY(InsertTraceBlocks(connection, batch, series));
   return InsertGaps(connection, batch, series);
 }

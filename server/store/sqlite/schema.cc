@@ -33,9 +33,24 @@ CREATE TABLE stale_slots (tier INTEGER, time_ns INTEGER, service TEXT, stamp INT
   PRIMARY KEY (tier, time_ns, service)) WITHOUT ROWID;
 
 CREATE TABLE snapshots (id INTEGER PRIMARY KEY, service TEXT, series INTEGER, batch_key INTEGER,
-  position INTEGER, earliest_ns INTEGER, latest_ns INTEGER, function_ids BLOB, batch BLOB);
+  position INTEGER, earliest_ns INTEGER, latest_ns INTEGER, kinds BLOB, batch BLOB);
 CREATE INDEX snapshots_by_time ON snapshots (service, latest_ns, id, earliest_ns);
 CREATE INDEX snapshots_by_key ON snapshots (batch_key);
+CREATE TABLE hit_logs (probe INTEGER PRIMARY KEY, max_hits INTEGER, hits INTEGER);
+CREATE TABLE hit_runs (probe INTEGER, last_hit INTEGER, hits INTEGER, run INTEGER,
+  PRIMARY KEY (probe, last_hit)) WITHOUT ROWID;
+
+CREATE TABLE error_sites (id INTEGER PRIMARY KEY, site BLOB UNIQUE);
+CREATE TABLE error_sums (service TEXT, tier INTEGER, time_ns INTEGER, agent INTEGER, site INTEGER,
+  series INTEGER, count INTEGER, scaled INTEGER, first_ns INTEGER, last_ns INTEGER,
+  PRIMARY KEY (service, tier, time_ns, agent, site)) WITHOUT ROWID;
+CREATE TABLE error_sight (id INTEGER PRIMARY KEY, service TEXT, series INTEGER, agent INTEGER,
+  start_ns INTEGER, end_ns INTEGER, observed_ns INTEGER, blindness INTEGER, no_application INTEGER);
+CREATE INDEX error_sight_by_time ON error_sight (service, end_ns);
+CREATE INDEX error_sight_by_agent ON error_sight (agent);
+CREATE TABLE error_examples (service TEXT, function INTEGER, line INTEGER, type TEXT,
+  end_ns INTEGER, batch_key INTEGER, position INTEGER, series INTEGER,
+  PRIMARY KEY (service, function, line, type, end_ns, batch_key, position)) WITHOUT ROWID;
 
 CREATE TABLE trace_blocks (id INTEGER PRIMARY KEY, service TEXT, series INTEGER, recording INTEGER,
   agent INTEGER, thread INTEGER, sequence INTEGER, position INTEGER, start_ns INTEGER,

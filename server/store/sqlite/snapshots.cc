@@ -1,44 +1,20 @@
 #include "server/store/sqlite/snapshots.h"
 
-#include <algorithm>
 #include <limits>
 #include <memory>
 #include <queue>
 #include <tuple>
 
 #include "server/store/sqlite/schema.h"
+#include "server/store/sqlite/snapshot_runs.h"
 
 namespace frametap::sqlite {
 namespace {
 
-// A run ends once it is this large, which bounds what reading one snapshot costs.
-constexpr size_t kRunBytes = size_t{256} << 10;
-
-int64_t EndOf(const v1::Snapshot& snapshot) {
-  return snapshot.start_unix_ns() + static_cast<int64_t>(snapshot.duration_ns());
-}
-
-absl::Status InsertRun(Connection& connection, const v1::Batch& run, int64_t series, int position) {
-  int64_t earliest = kEndOfTime;
-  int64_t latest = 0;
-  v1::FunctionTable functions;
-  for (const v1::Snapshot& snapshot : run.snapshots()) {
-    earliest = std::min(earliest, EndOf(snapshot));
-    latest = std::max(latest, EndOf(snapshot));
-    if (std::count(functions.ids().begin(), functions.ids().end(), snapshot.function_id()) == 0) {
-      functions.add_ids(snapshot.function_id());
-    }
-  }
-  return connection.Run(
-      "INSERT INTO snapshots VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", run.process().service(),
-      series, BatchKey(run.process().agent_id(), run.sequence()), position, earliest, latest,
-      Blob{functions.SerializeAsString()}, Blob{Pack(run, Texture::kRepetitive)});
-}
-
 // Turns runs, which come latest first and may overlap in time, into snapshots in that order.
 class SnapshotScan {
  public:
-  SnapshotScan(Connection& connection, const Filter& filter, Store::Visitor<uint64_t> wanted,
+  SnapshotScan(Connection& connection, const Filter& filter, Store::Visitor<v1::Snapshot> wanted,
                Store::Visitor<StoredSnapshot> visit)
       : connection_(connection), filter_(filter), wanted_(wanted), visit_(visit) {}
 
@@ -61,7 +37,7 @@ class SnapshotScan {
     int64_t latest_ns = std::numeric_limits<int64_t>::max();
     int64_t id = 0;
     int64_t series = 0;
-    std::string function_ids;
+    std::string kinds;
   };
 
   struct Waiting {
@@ -84,7 +60,7 @@ class SnapshotScan {
       return true;
     };
     FRAMETAP_TRY(connection_.Each(
-        "SELECT latest_ns, id, series, function_ids FROM snapshots WHERE service = ?1"
+        "SELECT latest_ns, id, series, kinds FROM snapshots WHERE service = ?1"
         " AND latest_ns BETWEEN ?2 AND ?4 AND earliest_ns < ?3 AND (latest_ns < ?4 OR id < ?5)"
         " ORDER BY latest_ns DESC, id DESC LIMIT 256",
         keep, filter_.service, filter_.since_unix_ns, filter_.until_unix_ns, last.latest_ns,
@@ -93,10 +69,10 @@ class SnapshotScan {
   }
 
   absl::Status Consider(const RunHead& head) {
-    v1::FunctionTable functions;
-    FRAMETAP_TRY(Parse(head.function_ids, functions));
-    for (const uint64_t function_id : functions.ids()) {
-      FRAMETAP_ASSIGN(const bool wanted, wanted_(function_id));
+    v1::Batch kinds;
+    FRAMETAP_TRY(Parse(head.kinds, kinds));
+    for (const v1::Snapshot& kind : kinds.snapshots()) {
+      FRAMETAP_ASSIGN(const bool wanted, wanted_(kind));
       if (!wanted) continue;
       return connection_.Each(
           "SELECT batch_key, position, batch FROM snapshots WHERE id = ?",
@@ -110,7 +86,7 @@ class SnapshotScan {
     FRAMETAP_TRY(Unpack(row.Bytes(2), *run));
     SnapshotId id{.batch_key = row.Unsigned(0), .index = static_cast<uint32_t>(row.Integer(1))};
     for (const v1::Snapshot& snapshot : run->snapshots()) {
-      FRAMETAP_ASSIGN(const bool wanted, wanted_(snapshot.function_id()));
+      FRAMETAP_ASSIGN(const bool wanted, wanted_(snapshot));
       const int64_t end = EndOf(snapshot);
       if (wanted && end >= filter_.since_unix_ns && end < filter_.until_unix_ns) {
         waiting_.push({end, id, run, &snapshot});
@@ -130,7 +106,7 @@ class SnapshotScan {
 
   Connection& connection_;
   const Filter& filter_;
-  Store::Visitor<uint64_t> wanted_;
+  Store::Visitor<v1::Snapshot> wanted_;
   Store::Visitor<StoredSnapshot> visit_;
   std::priority_queue<Waiting> waiting_;
   bool more_ = true;
@@ -138,23 +114,9 @@ class SnapshotScan {
 
 }  // namespace
 
-absl::Status InsertSnapshots(Connection& connection, const v1::Batch& batch, int64_t series) {
-  for (int next = 0; next < batch.snapshots_size();) {
-    const int position = next;
-    v1::Batch run;
-    *run.mutable_process() = batch.process();
-    run.set_sequence(batch.sequence());
-    for (size_t bytes = 0; next < batch.snapshots_size() && bytes < kRunBytes; ++next) {
-      *run.add_snapshots() = batch.snapshots(next);
-      bytes += batch.snapshots(next).ByteSizeLong();
-    }
-    FRAMETAP_TRY(InsertRun(connection, run, series, position));
-  }
-  return absl::OkStatus();
-}
-
 absl::Status ScanSnapshots(Connection& connection, const Filter& filter,
-                           Store::Visitor<uint64_t> wanted, Store::Visitor<StoredSnapshot> visit) {
+                           Store::Visitor<v1::Snapshot> wanted,
+                           Store::Visitor<StoredSnapshot> visit) {
   return SnapshotScan(connection, filter, wanted, visit).Run();
 }
 
@@ -170,6 +132,51 @@ absl::Status FindSnapshot(Connection& connection, SnapshotId id,
   return connection.Each(
       "SELECT position, batch FROM snapshots WHERE batch_key = ? AND position <= ?", search,
       id.batch_key, id.index);
+}
+
+absl::Status ScanHits(Connection& connection, uint64_t probe_id, uint64_t skip,
+                      Store::Visitor<StoredSnapshot> visit) {
+  // A run at a time, so that no statement is open during a visit.
+  while (true) {
+    v1::Batch run;
+    SnapshotId id;
+    uint64_t hit = 0;
+    const auto load = [&](const Row& row) -> absl::StatusOr<bool> {
+      hit = row.Unsigned(0);
+      id = {.batch_key = row.Unsigned(1), .index = static_cast<uint32_t>(row.Integer(2))};
+      FRAMETAP_TRY(Unpack(row.Bytes(3), run));
+      return false;
+    };
+    FRAMETAP_TRY(connection.Each(
+        "SELECT last_hit - hits, batch_key, position, batch FROM hit_runs JOIN snapshots"
+        " ON id = run WHERE probe = ? AND last_hit > ? ORDER BY last_hit",
+        load, probe_id, skip));
+    for (const v1::Snapshot& snapshot : run.snapshots()) {
+      if (snapshot.probe_id() == probe_id && ++hit > skip) {
+        FRAMETAP_ASSIGN(const bool more, visit({id, run.process(), snapshot}));
+        if (!more) return absl::OkStatus();
+      }
+      ++id.index;
+    }
+    if (hit <= skip) return absl::OkStatus();
+    skip = hit;
+  }
+}
+
+absl::Status FindErrorExample(Connection& connection, const Filter& filter,
+                              const v1::ErrorCount& error, Store::Visitor<StoredSnapshot> visit) {
+  FRAMETAP_ASSIGN(const SeriesSet series, MatchingSeries(connection, filter));
+  const auto consider = [&](const Row& row) -> absl::StatusOr<bool> {
+    if (!series.contains(row.Integer(0))) return true;
+    const SnapshotId id{row.Unsigned(1), static_cast<uint32_t>(row.Integer(2))};
+    FRAMETAP_TRY(FindSnapshot(connection, id, visit));
+    return false;
+  };
+  return connection.Each(
+      "SELECT series, batch_key, position FROM error_examples WHERE service = ? AND function = ?"
+      " AND line = ? AND type = ? AND end_ns >= ? AND end_ns < ? ORDER BY end_ns DESC",
+      consider, filter.service, error.origin().function_id(), error.origin().line(), error.type(),
+      filter.since_unix_ns, filter.until_unix_ns);
 }
 
 }  // namespace frametap::sqlite

@@ -1,4 +1,4 @@
-// Snapshots. A row holds a run of one batch's, since they compress far better together.
+// Reads snapshots, from the rows that snapshot_runs.h writes.
 #pragma once
 
 #include <cstdint>
@@ -8,12 +8,15 @@
 
 namespace frametap::sqlite {
 
-absl::Status InsertSnapshots(Connection& connection, const v1::Batch& batch, int64_t series);
-
 // As Store's methods of these names. They need no transaction.
 absl::Status ScanSnapshots(Connection& connection, const Filter& filter,
-                           Store::Visitor<uint64_t> wanted, Store::Visitor<StoredSnapshot> visit);
+                           Store::Visitor<v1::Snapshot> wanted,
+                           Store::Visitor<StoredSnapshot> visit);
 absl::Status FindSnapshot(Connection& connection, SnapshotId id,
                           Store::Visitor<StoredSnapshot> visit);
+absl::Status ScanHits(Connection& connection, uint64_t probe_id, uint64_t skip,
+                      Store::Visitor<StoredSnapshot> visit);
+absl::Status FindErrorExample(Connection& connection, const Filter& filter,
+                              const v1::ErrorCount& error, Store::Visitor<StoredSnapshot> visit);
 
 }  // namespace frametap::sqlite

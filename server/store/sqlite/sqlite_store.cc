@@ -5,6 +5,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "server/store/sqlite/append.h"
+#include "server/store/sqlite/errors.h"
 #include "server/store/sqlite/profiles.h"
 #include "server/store/sqlite/schema.h"
 #include "server/store/sqlite/snapshots.h"
@@ -97,7 +98,7 @@ class SqliteStore final : public Store {
                         pass, reason);
   }
 
-  absl::Status ScanSnapshots(const Filter& filter, Visitor<uint64_t> wanted,
+  absl::Status ScanSnapshots(const Filter& filter, Visitor<v1::Snapshot> wanted,
                              Visitor<StoredSnapshot> visit) override {
     return WithReader(
         [&](Connection& db) { return sqlite::ScanSnapshots(db, filter, wanted, visit); });
@@ -105,6 +106,37 @@ class SqliteStore final : public Store {
 
   absl::Status FindSnapshot(SnapshotId id, Visitor<StoredSnapshot> visit) override {
     return WithReader([&](Connection& db) { return sqlite::FindSnapshot(db, id, visit); });
+  }
+
+  absl::Status OpenHitLog(uint64_t probe_id, uint64_t max_hits) override {
+    return Write(Sync::kLater, [&](Connection& db) {
+      return db.Run("INSERT INTO hit_logs VALUES (?, ?, 0)", probe_id, max_hits);
+    });
+  }
+
+  absl::StatusOr<uint64_t> CountHits(uint64_t probe_id) override {
+    int64_t hits = 0;
+    FRAMETAP_TRY(WithReader([&](Connection& db) {
+      return Into(hits, db.Integer("SELECT hits FROM hit_logs WHERE probe = ?", probe_id));
+    }));
+    return hits;
+  }
+
+  absl::Status ScanHits(uint64_t probe_id, uint64_t skip, Visitor<StoredSnapshot> visit) override {
+    return WithReader([&](Connection& db) { return sqlite::ScanHits(db, probe_id, skip, visit); });
+  }
+
+  absl::Status ScanErrorSums(const Filter& filter, Visitor<ErrorSum> visit) override {
+    return Read([&](Connection& db) { return sqlite::ScanErrorSums(db, filter, visit); });
+  }
+
+  absl::Status ScanErrorSight(const Filter& filter, Visitor<ErrorSight> visit) override {
+    return Read([&](Connection& db) { return sqlite::ScanErrorSight(db, filter, visit); });
+  }
+
+  absl::Status FindErrorExample(const Filter& filter, const v1::ErrorCount& error,
+                                Visitor<StoredSnapshot> visit) override {
+    return Read([&](Connection& db) { return sqlite::FindErrorExample(db, filter, error, visit); });
   }
 
   absl::Status ScanTraceBlocks(const Filter& filter, uint64_t recording_id,
@@ -153,6 +185,13 @@ class SqliteStore final : public Store {
     return Write(Sync::kNow, [&](Connection& db) {
       return db.Run("REPLACE INTO registry VALUES (?, ?, ?, ?)", static_cast<int>(registry),
                     service, key, Blob{value});
+    });
+  }
+
+  absl::Status DeleteEntry(Registry registry, std::string_view service, uint64_t key) override {
+    return Write(Sync::kNow, [&](Connection& db) {
+      return db.Run("DELETE FROM registry WHERE kind = ? AND service = ? AND key = ?",
+                    static_cast<int>(registry), service, key);
     });
   }
 

@@ -1,16 +1,10 @@
 // The real CLI, against a real collector.
 #include <gmock/gmock.h>
-#include <google/protobuf/struct.pb.h>
-#include <google/protobuf/util/json_util.h>
-#include <sys/wait.h>
 
-#include <fstream>
 #include <future>
-#include <sstream>
 
-#include "absl/strings/str_split.h"
 #include "client/cli/query.h"
-#include "tests/unit/server/live_collector.h"
+#include "tests/unit/client/cli_fixture.h"
 #include "tests/unit/server/synthetic.h"
 
 namespace frametap::synthetic {
@@ -18,46 +12,14 @@ namespace {
 
 using testing::HasSubstr;
 using testing::Not;
-using Fields = google::protobuf::Map<std::string, google::protobuf::Value>;
 
-struct Outcome {
-  int code;
-  std::string out;
-  std::string error;
-
-  std::vector<Fields> Rows() const {
-    std::vector<Fields> rows;
-    for (const absl::string_view line : absl::StrSplit(out, '\n', absl::SkipEmpty())) {
-      google::protobuf::Struct row;
-      EXPECT_TRUE(google::protobuf::util::JsonStringToMessage(std::string(line), &row).ok())
-          << line;
-      rows.push_back(row.fields());
-    }
-    return rows;
-  }
-};
-
-class CliTest : public testing::Test {
+class CliTest : public CliFixture {
  protected:
   void SetUp() override {
-    ASSERT_EQ(EnsureLocalCollector(), absl::OkStatus());
+    CliFixture::SetUp();
     uplink_.emplace();
   }
 
-  std::string Read(const std::string& name) const {
-    return (std::ostringstream() << std::ifstream(home_.folder() + "/" + name).rdbuf()).str();
-  }
-
-  Outcome Run(const std::string& arguments) const {
-    const std::string program =
-        std::filesystem::read_symlink("/proc/self/exe").replace_filename("frametap-cli");
-    const std::string command =
-        "cd '" + home_.folder() + "' && '" + program + "' " + arguments + " >out 2>error";
-    const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor)
-    return {WEXITSTATUS(status), Read("out"), Read("error")};
-  }
-
-  TemporaryHome home_;
   std::optional<FakeUplink> uplink_;
 };
 
@@ -159,8 +121,8 @@ TEST_F(CliTest, ExitCodesTellFailureFromWrongUsage) {
     EXPECT_EQ(Run(failure).code, 1) << failure;
   }
   EXPECT_THAT(Run("top shpo").error, HasSubstr("did you mean shop?"));
-  for (const std::string name :
-       {"ps", "top", "flame", "snapshots", "show", "record", "export", "stop"}) {
+  for (const std::string name : {"ps", "top", "flame", "snapshots", "show", "record", "export",
+                                 "stop", "watch", "trace", "errors", "probes", "pause", "resume"}) {
     EXPECT_THAT(Run(name + " --help").out, HasSubstr("Example:\n  frametap " + name));
   }
   uplink_.reset();

@@ -51,9 +51,15 @@ class FakeUplink {
   ~FakeUplink() { context_.TryCancel(); }
 
   bool Write(const v1::ConnectRequest& request) { return stream_->Write(request); }
-  std::optional<v1::ConnectResponse> Read() {
+  std::optional<v1::ConnectResponse> ReadAny() {
     v1::ConnectResponse response;
     return stream_->Read(&response) ? std::optional(response) : std::nullopt;
+  }
+  // Passes over SetProbes.
+  std::optional<v1::ConnectResponse> Read() {
+    std::optional<v1::ConnectResponse> response = ReadAny();
+    while (response && response->command().has_set_probes()) response = ReadAny();
+    return response;
   }
   // Waits for the acknowledgement, and returns its rejection.
   std::string Deliver(const v1::ConnectRequest& request) {
@@ -62,6 +68,7 @@ class FakeUplink {
     return response && response->has_acknowledgement() ? response->acknowledgement().rejection()
                                                        : "no acknowledgement";
   }
+  void Cancel() { context_.TryCancel(); }
   grpc::Status Finish() { return stream_->Finish(); }
 
  private:

@@ -218,6 +218,97 @@ TEST_F(StoreTest, ListsSnapshotsLatestFirstAndFindsEachById) {
   EXPECT_EQ(listed, expected);
 }
 
+TEST_F(StoreTest, CountsErrorsInAnyRangeAsTheReportsDo) {
+  std::mt19937_64 random(11);
+  std::vector<std::pair<int64_t, uint64_t>> reports;
+  for (uint64_t sequence = 1; sequence <= 6; ++sequence) {
+    v1::ConnectRequest request = Request(1 + sequence % 2, sequence);
+    for (int index = 0; index < 100; ++index) {
+      // Many fall on the edge of a minute or an hour.
+      const int64_t end = kStart + static_cast<int64_t>(random() % 720) * 20 * kSecond;
+      AddErrorReport(request, end);
+      AddErrors(request, "KeyError", reports.emplace_back(end, 1 + random() % 9).second);
+    }
+    Append(request);
+    Append(request);
+  }
+  for (int round = 0; round < 100; ++round) {
+    const int64_t since = kStart + static_cast<int64_t>(random() % 600) * 10 * kSecond;
+    const int64_t until = since + static_cast<int64_t>(1 + random() % 900) * 10 * kSecond;
+    uint64_t expected = 0;
+    for (const auto& [end, count] : reports) expected += end >= since && end < until ? count : 0;
+    auto query = Ask<v1::ListErrorsRequest>();
+    query.mutable_selection()->set_since_unix_ns(since);
+    query.mutable_selection()->set_until_unix_ns(until);
+    const v1::ListErrorsResponse answer = ListErrors(*store_, query, kNeverStop).value();
+    EXPECT_EQ(answer.groups().empty() ? 0 : answer.groups(0).count(), expected);
+    EXPECT_FALSE(answer.quality().estimated());
+  }
+}
+
+TEST_F(StoreTest, EmptyErrorReportsShareARowAndABurstIsScaledByItself) {
+  v1::ConnectRequest request = Request(1, 1);
+  for (int second = 1; second <= 1000; ++second) {
+    v1::ErrorReport& report = AddErrorReport(request, kStart + second * kSecond);
+    if (second != 500) continue;
+    report.set_observed_ns(kSecond / 10);
+    report.set_blindness(v1::BLINDNESS_BUDGET);
+    AddErrors(request, "KeyError", 70);
+  }
+  Append(request);
+  EXPECT_EQ(Sql("SELECT count(*) FROM error_sight"), 3);
+  auto query = Ask<v1::ListErrorsRequest>();
+  const v1::ListErrorsResponse answer = ListErrors(*store_, query, kNeverStop).value();
+  EXPECT_EQ(answer.groups(0).estimated_count(), 700);
+  EXPECT_THAT(answer.blindness(), ElementsAre(v1::BLINDNESS_BUDGET));
+  query.mutable_selection()->set_since_unix_ns(kStart + 501 * kSecond);
+  EXPECT_FALSE(ListErrors(*store_, query, kNeverStop).value().quality().estimated());
+}
+
+TEST_F(StoreTest, KeepsAProbesFirstHitsInTheOrderStored) {
+  ASSERT_EQ(store_->OpenHitLog(5, 7), absl::OkStatus());
+  for (uint64_t agent = 1; agent <= 3; ++agent) {
+    v1::ConnectRequest request = Request(agent, 1);
+    for (int64_t index = 0; index < 10; ++index) {
+      AddSnapshot(request, "shop.pay", kStart - index, index, std::string(100'000, 'x'))
+          .set_probe_id(5 + index % 2);
+    }
+    Append(request);
+    Append(request);
+  }
+  EXPECT_EQ(store_->CountHits(5).value(), 7);
+  std::vector<std::pair<uint32_t, uint32_t>> hits;
+  const auto keep = [&hits](const StoredSnapshot& stored) {
+    hits.emplace_back(stored.process.pid(), stored.id.index);
+    return true;
+  };
+  ASSERT_EQ(store_->ScanHits(5, 3, keep), absl::OkStatus());
+  using testing::Pair;
+  EXPECT_THAT(hits, ElementsAre(Pair(1, 6), Pair(1, 8), Pair(2, 0), Pair(2, 2)));
+  hits.clear();
+  const auto any = [](const v1::Snapshot& /*kind*/) { return true; };
+  ASSERT_EQ(store_->ScanSnapshots({.service = "shop"}, any, keep), absl::OkStatus());
+  EXPECT_EQ(hits.size(), 7 + 15);
+}
+
+TEST(Screen, RejectsMalformedTracesLinesReportsAndStatuses) {
+  const std::pair<const char*, void (*)(v1::Batch&)> faults[] = {
+      {"columns differ",
+       [](v1::Batch& b) { b.mutable_snapshots(0)->mutable_trace()->add_parents(0); }},
+      {"lines[0]", [](v1::Batch& b) { b.mutable_snapshots(0)->add_lines()->set_changed("x"); }},
+      {"stack[0]", [](v1::Batch& b) { b.mutable_snapshots(0)->add_stack()->set_locals("x"); }},
+      {"malformed", [](v1::Batch& b) { b.mutable_snapshots(0)->set_request("x"); }},
+      {"observed", [](v1::Batch& b) { b.add_error_reports()->set_observed_ns(1); }},
+      {"share", [](v1::Batch& b) { b.mutable_status()->add_probes()->set_examined_share(-1); }}};
+  for (const auto& [reason, spoil] : faults) {
+    v1::ConnectRequest request = FullRequest(1, 1);
+    request.mutable_batch()->add_error_reports();
+    ASSERT_EQ(Screen(request), absl::OkStatus());
+    spoil(*request.mutable_batch());
+    EXPECT_THAT(Screen(request).ToString(), HasSubstr(reason));
+  }
+}
+
 TEST_F(StoreTest, FoldsReplacedAgentsAndNoticesSilence) {
   for (const uint64_t agent : {1, 3, 4}) {
     v1::ConnectRequest request = FullRequest(agent, 1);

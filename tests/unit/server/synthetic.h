@@ -110,6 +110,34 @@ inline std::vector<Node> RandomTree(std::mt19937_64& random, uint32_t size, uint
   return nodes;
 }
 
+// A list of values, which `write(ValueWriter&)` fills.
+inline std::string Encode(auto write, size_t room = 400) {
+  std::string bytes(room, '\0');
+  ValueWriter writer(std::as_writable_bytes(std::span(bytes)));
+  const auto list = writer.OpenList();
+  write(writer);
+  if (list) writer.Close(list, 1);
+  return bytes.substr(0, writer.size());
+}
+
+// Names with one number are ints, and the others lists.
+inline std::string Numbers(const std::map<std::string, std::vector<int64_t>>& locals) {
+  return Encode([&locals](ValueWriter& writer) {
+    for (const auto& [name, numbers] : locals) {
+      if (numbers.size() == 1) {
+        writer.Integer({StepView::Attr(name), ValueKind::kInt}, numbers[0]);
+        continue;
+      }
+      const auto list = writer.Open({StepView::Attr(name), ValueKind::kList});
+      int64_t index = 0;
+      for (const int64_t number : numbers) {
+        writer.Integer({StepView::Index(index++), ValueKind::kInt}, number);
+      }
+      if (list) writer.Close(list, numbers.size());
+    }
+  });
+}
+
 // Adds a call with the locals `order = {'qty': quantity, 'note': note, 'card': <redacted>,
 // 'items': <cut>}`, which returned True.
 inline v1::Snapshot& AddSnapshot(v1::ConnectRequest& request, const std::string& name,
@@ -120,24 +148,18 @@ inline v1::Snapshot& AddSnapshot(v1::ConnectRequest& request, const std::string&
   snapshot.set_start_unix_ns(end_ns - 1000);
   snapshot.set_duration_ns(1000);
   snapshot.set_outcome(v1::OUTCOME_RETURNED);
-  const auto encode = [&note](auto write) {
-    std::string bytes(note.size() + 400, '\0');
-    ValueWriter writer(std::as_writable_bytes(std::span(bytes)));
-    const auto list = writer.OpenList();
-    write(writer);
-    if (list) writer.Close(list, 1);
-    return bytes.substr(0, writer.size());
-  };
-  snapshot.set_locals(encode([&](ValueWriter& writer) {
-    const auto order = writer.Open({StepView::Attr("order"), ValueKind::kDict});
-    writer.Integer({StepView::Key("qty"), ValueKind::kInt}, quantity);
-    writer.Text({StepView::Key("note"), ValueKind::kStr}, note, note.size());
-    writer.Empty({.step = StepView::Key("card"), .type = "str", .redaction = Redaction::kName});
-    const auto items = writer.Open({StepView::Key("items"), ValueKind::kList});
-    if (items) writer.Close(items, 3, Omission::kDepth);
-    if (order) writer.Close(order, 4);
-  }));
-  snapshot.set_result(encode([](ValueWriter& writer) {
+  snapshot.set_locals(Encode(
+      [&](ValueWriter& writer) {
+        const auto order = writer.Open({StepView::Attr("order"), ValueKind::kDict});
+        writer.Integer({StepView::Key("qty"), ValueKind::kInt}, quantity);
+        writer.Text({StepView::Key("note"), ValueKind::kStr}, note, note.size());
+        writer.Empty({.step = StepView::Key("card"), .type = "str", .redaction = Redaction::kName});
+        const auto items = writer.Open({StepView::Key("items"), ValueKind::kList});
+        if (items) writer.Close(items, 3, Omission::kDepth);
+        if (order) writer.Close(order, 4);
+      },
+      note.size() + 400));
+  snapshot.set_result(Encode([](ValueWriter& writer) {
     writer.Integer({StepView::Attr("@return"), ValueKind::kBool}, 1);
   }));
   return snapshot;
@@ -163,6 +185,28 @@ inline v1::TraceBlock& AddTraceBlock(v1::ConnectRequest& request, uint64_t recor
   block.set_recording_id(recording_id);
   block.set_thread_id(1);
   return block;
+}
+
+// Adds a report of one second, all of it observed.
+inline v1::ErrorReport& AddErrorReport(v1::ConnectRequest& request, int64_t end_ns) {
+  v1::ErrorReport& report = *request.mutable_batch()->add_error_reports();
+  report.set_start_unix_ns(end_ns - kSecond);
+  report.set_end_unix_ns(end_ns);
+  report.set_observed_ns(kSecond);
+  return report;
+}
+
+// Counts exceptions from line 7 of shop.pay, which line 30 of `catcher` caught, if one is named.
+inline void AddErrors(v1::ConnectRequest& request, const std::string& type, uint64_t count,
+                      const std::string& catcher = "") {
+  v1::ErrorCount& error = *request.mutable_batch()->mutable_error_reports()->rbegin()->add_counts();
+  error.set_type(type);
+  error.set_count(count);
+  error.mutable_origin()->set_function_id((*request.add_functions() = Function("shop.pay")).id());
+  error.mutable_origin()->set_line(7);
+  if (catcher.empty()) return;
+  error.mutable_catch_site()->set_function_id((*request.add_functions() = Function(catcher)).id());
+  error.mutable_catch_site()->set_line(30);
 }
 
 inline void AddGap(v1::ConnectRequest& request, v1::GapReason reason, uint64_t count) {

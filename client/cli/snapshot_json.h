@@ -1,0 +1,16 @@
+// Snapshots as --json prints them. docs/commands.md lists the fields.
+#pragma once
+
+#include "client/cli/text.h"
+#include "frametap/v1/query.pb.h"
+
+namespace frametap::cli {
+
+JsonObject SnapshotJson(const v1::SnapshotView& snapshot);
+
+// Adds `function`, `file` and `line`.
+void AddFrame(const v1::Frame& frame, JsonObject& row);
+// Adds `values`, `exit_values`, `globals`, `builtins`, `omitted` and `redacted`.
+void AddValues(const v1::SnapshotView& snapshot, JsonObject& row);
+
+}  // namespace frametap::cli

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <cstddef>
+
+#include "frametap/v1/query.pb.h"
+
+namespace frametap::cli {
+
+// Prints a snapshot's call tree: its heaviest `max_rows`, and a note on whatever is not there.
+void PrintTrace(const v1::SnapshotView& snapshot, size_t max_rows);
+
+}  // namespace frametap::cli

@@ -1,0 +1,19 @@
+// Writes snapshots. A row holds a run of one batch's, since they compress far better together.
+// Probes' hits and examples of errors are indexed on the way.
+#pragma once
+
+#include <cstdint>
+
+#include "server/store/sqlite/connection.h"
+#include "server/store/store.h"
+
+namespace frametap::sqlite {
+
+inline int64_t EndOf(const v1::Snapshot& snapshot) {
+  return snapshot.start_unix_ns() + static_cast<int64_t>(snapshot.duration_ns());
+}
+
+// Runs in a write transaction.
+absl::Status InsertSnapshots(Connection& connection, const v1::Batch& batch, int64_t series);
+
+}  // namespace frametap::sqlite
