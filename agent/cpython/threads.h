@@ -44,6 +44,9 @@ void ForEachThread(const OtherThreadsHeld& /*proof*/, Visit visit) {
   // A thread state joins at the head, and leaves only while it has the GIL.
   for (PyThreadState* thread = PyInterpreterState_ThreadHead(PyInterpreterState_Main());
        thread != nullptr; thread = PyThreadState_Next(thread)) {
+#if PY_VERSION_HEX >= 0x030A0000 && PY_VERSION_HEX < 0x030D0000
+    if (thread->cframe == nullptr) continue;  // A thread with no GIL is still filling it in.
+#endif
     visit(thread);
   }
 }

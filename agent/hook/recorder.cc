@@ -1,9 +1,10 @@
 #include "agent/hook/recorder.h"
 
-#include <algorithm>
 #include <array>
 #include <bit>
+#include <span>
 #include <string_view>
+#include <vector>
 
 #include "agent/buffer/clock.h"
 #include "agent/hook/output.h"
@@ -39,12 +40,11 @@ bool WriteStack(Stream& stream, Frame* callers, const Frame* frame, Tag closing)
   if (!stream.Reserve(depth + kWordsAroundStack)) return false;
 
   stream.Put(Head(Code(Kind::kStack, depth), buffer::Ticks()));
-  uint64_t word = reinterpret_cast<uintptr_t>(root);
-  const auto append = [&](uint64_t next) { stream.Put(std::exchange(word, next)); };
-  if (closing != 0) append(IndexOf(closing));
-  for (Frame* at = callers; at != rest; at = cpython::CallerOf(at)) append(IndexOf(TagOf(at)));
-  if (rest != nullptr) append(buffer::kOtherFunction);
-  stream.Write(word);
+  stream.Put(reinterpret_cast<uintptr_t>(root));
+  if (closing != 0) stream.Put(IndexOf(closing));
+  for (Frame* at = callers; at != rest; at = cpython::CallerOf(at)) stream.Put(IndexOf(TagOf(at)));
+  if (rest != nullptr) stream.Put(buffer::kOtherFunction);
+  stream.Publish();
   return true;
 }
 
@@ -99,37 +99,28 @@ void WriteEdge(const cpython::OtherThreadsHeld& held, buffer::Edge edge, bool la
     stream.ForgetStacks();
   }
 
-  uint32_t threads = 0;
+  std::vector<PyThreadState*> threads;  // Those that have frames.
   if (edge.recording != 0) {
     cpython::ForEachThread(held, [&threads](PyThreadState* thread) {
-      threads += cpython::FirstComplete(cpython::TopFrame(thread)) != nullptr ? 1 : 0;
+      if (cpython::FirstComplete(cpython::TopFrame(thread)) != nullptr) threads.push_back(thread);
     });
   }
-  edge.lists_threads = edge.recording != 0 && threads <= buffer::kMaxListedThreads ? 1 : 0;
-  if (edge.lists_threads == 0) threads = 0;
+  edge.lists_threads = edge.recording != 0 && threads.size() <= buffer::kMaxListedThreads ? 1 : 0;
+  const auto listed = std::span(threads).first(edge.lists_threads != 0 ? threads.size() : 0);
 
   const auto payload = std::bit_cast<std::array<uint64_t, sizeof edge / sizeof(uint64_t)>>(edge);
-  if (stream.Reserve(1 + payload.size() + threads)) {
-    uint64_t word = Head(Code(Kind::kEdge, threads), edge.ticks);
-    const auto append = [&](uint64_t next) { stream.Put(std::exchange(word, next)); };
-    std::ranges::for_each(payload, append);
-    if (threads > 0) {
-      cpython::ForEachThread(held, [&append](PyThreadState* thread) {
-        if (cpython::FirstComplete(cpython::TopFrame(thread)) != nullptr) {
-          append(PyThreadState_GetID(thread));
-        }
-      });
-    }
-    stream.Write(word);
+  if (stream.Reserve(1 + payload.size() + listed.size())) {
+    stream.Put(Head(Code(Kind::kEdge, listed.size()), edge.ticks));
+    for (const uint64_t word : payload) stream.Put(word);
+    for (PyThreadState* thread : listed) stream.Put(PyThreadState_GetID(thread));
+    stream.Publish();
   }
 
+  if (edge.recording != 0 && spell_start_ticks == 0) spell_start_ticks = edge.ticks;
   // A hook sees nothing of a thread that makes no call, so its stack has to be written for it.
-  if (edge.recording != 0) {
-    if (spell_start_ticks == 0) spell_start_ticks = edge.ticks;
-    cpython::ForEachThread(held, [&stream](PyThreadState* thread) {
-      Frame* top = cpython::FirstComplete(cpython::TopFrame(thread));
-      if (top != nullptr) PrepareToOpen(stream, thread, top, top);
-    });
+  for (PyThreadState* thread : threads) {
+    Frame* top = cpython::FirstComplete(cpython::TopFrame(thread));
+    PrepareToOpen(stream, thread, top, top);
   }
   if (cpython::kFreeThreaded) stream.Seal();
 }

@@ -33,8 +33,10 @@ class Stream {
   // reader once there is room again.
   bool Reserve(uint32_t words) { return used_ + words <= buffer::kChunkWords || OpenChunk(); }
 
-  // Room must have been checked or reserved.
+  // Room must have been checked or reserved. Write is Put and then Publish, for a record's last
+  // word.
   void Put(uint64_t word) { chunk_->words[used_++] = word; }
+  void Publish() { chunk_->used.store(used_, std::memory_order_release); }
   void Write(uint64_t last_word) {
     buffer::Chunk* chunk = chunk_;
     const uint32_t used = used_;

@@ -8,6 +8,7 @@
 namespace frametap::probe {
 
 ApplicationCode::ApplicationCode(Strings packages) : packages_(std::move(packages)) {
+  const cpython::OtherThreadsHeld held;
   PyObject* os = Member(PyImport_GetModuleDict(), "os");
   if (os == nullptr || !PyModule_Check(os)) return;
   const std::string file = Module{"os", PyModule_GetDict(os)}.File();

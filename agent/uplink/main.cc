@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
+#include <atomic>
 #include <chrono>
 #include <csignal>
 #include <cstdio>
@@ -28,11 +29,16 @@ using Clock = std::chrono::steady_clock;
 constexpr auto kPoll = std::chrono::milliseconds(250);
 // How long it waits for a collector that is down, once its processes have gone.
 constexpr auto kLongestLinger = std::chrono::minutes(10);
+// The same after SIGTERM. A service manager waits for the uplink before it restarts the service.
+constexpr auto kLingerWhenTerminated = std::chrono::seconds(2);
+
+std::atomic<bool> terminated = false;
 
 void PrepareProcess(const char* home) {
   setenv(kHomeVariable, home, 1);  // NOLINT(concurrency-mt-unsafe): there is one thread so far.
   // A service manager signals the whole group. The uplink outlasts the service, to send its end.
-  for (const int signal : {SIGTERM, SIGINT, SIGHUP, SIGPIPE}) std::signal(signal, SIG_IGN);
+  for (const int signal : {SIGINT, SIGHUP, SIGPIPE}) std::signal(signal, SIG_IGN);
+  std::signal(SIGTERM, [](int /*signal*/) { terminated = true; });
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
@@ -68,7 +74,8 @@ class Exit {
       return false;
     }
     // No collector will ever come to a home that has been deleted.
-    return backlog_.IsEmpty() || Clock::now() - last_busy_ > kLongestLinger ||
+    return backlog_.IsEmpty() ||
+           Clock::now() - last_busy_ > (terminated ? kLingerWhenTerminated : kLongestLinger) ||
            (local_ && access(HomePath().c_str(), F_OK) != 0);
   }
 

@@ -39,3 +39,14 @@ def test_a_full_buffer_drops_and_counts(home):
     assert 300_000 < missing <= home.dropped() <= missing + 10
     assert home.callers("tock").keys() == {"tick"}
     assert "buffer" in home.cli("top", "app", "--json").stderr
+
+
+def test_sigterm_to_the_group_loses_nothing_and_holds_up_no_restart(home):
+    ticker = home.start(PROGRAMS / "ticker.py")
+    eventually(lambda: home.ask("ps"))
+    os.kill(*home.uplinks(), signal.SIGTERM)
+    tell(ticker, 5)
+    eventually(lambda: home.calls("tick") == 5)
+    home.cli("stop")
+    home.finish(ticker)
+    assert not home.collectors()
