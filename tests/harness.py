@@ -160,7 +160,7 @@ class Home:
         """The stored snapshots, oldest first, once there are that many."""
         eventually(lambda: len(self.ask("snapshots", "app", *arguments, code=None)) >= count)
         rows = self.ask("snapshots", "app", *arguments)
-        assert len(rows) == count
+        assert len(rows) == count, [(row["function"], row["line"]) for row in rows]
         return rows[::-1]
 
     def probe(self, probe_id, **expected):

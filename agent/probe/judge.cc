@@ -78,8 +78,6 @@ class Hearing final : public capture::Neighbours {
       case Kind::kRequest:
         return Encoded(Extras().request =
                            CaptureRequest(site_.probe->policy(), Extras().secrets, frame_));
-      case Kind::kNowhere:
-        return {State::kMissing};
       default:
         return {State::kNotYetKnown};
     }

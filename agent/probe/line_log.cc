@@ -36,7 +36,7 @@ std::string Changed(const std::vector<Local>& before, const std::vector<Local>& 
   size_t count = 0;
   for (const Local& local : after) {
     if (std::ranges::find(before, local.encoded, &Local::encoded) == before.end()) {
-      count += writer.Copy(local.encoded) ? 1 : 0;
+      count += writer.Append(local.encoded) ? 1 : 0;
     }
   }
   writer.Close(opened, count);

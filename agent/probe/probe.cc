@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <atomic>
 
+#include "agent/cpython/objects.h"
 #include "agent/hook/output.h"
-#include "agent/probe/resolver.h"
 #include "agent/probe/variables.h"
 #include "proto/model/suggest.h"
 #include "proto/model/utf8.h"
@@ -51,6 +51,12 @@ std::string Probe::Compile(const Options& options) {
   if (!spec_.when.empty()) {
     condition_ = Condition::Parse(spec_.when, &error);
     if (!condition_) return error;
+    for (const std::string& root : condition_->roots()) {
+      if (!root_names_.emplace_back(PyUnicode_InternFromString(root.c_str()))) {
+        PyErr_Clear();
+        return "the condition has a name that Python cannot hold";
+      }
+    }
     // So that a hit shows why it was one, and entry values can be judged at the exit.
     for (std::string& path : condition_->paths()) own_options.capture.push_back(std::move(path));
   }
@@ -128,16 +134,19 @@ int64_t Probe::due_ns() const {
   return throttle.resting() ? std::min(throttle.wake_ns(), expiry_ns_) : expiry_ns_;
 }
 
-std::string Probe::CheckRoots(const std::vector<cpython::Ref>& code) const {
-  if (!condition_ || code.empty()) return {};
+std::string Probe::CheckRoots(const Resolution& resolution) const {
+  if (!condition_ || resolution.code.empty()) return {};
   Strings known = {"@request"};
   if (line() == 0) known.insert(known.end(), {"@return", "@exception", "@duration"});
-  for (const cpython::Ref& each : code) {
+  for (const cpython::Ref& each : resolution.code) {
     std::ranges::move(NamesIn(reinterpret_cast<PyCodeObject*>(each.get())),
                       std::back_inserter(known));
   }
-  for (const std::string& root : condition_->roots()) {
-    if (std::ranges::count(known, root) > 0) continue;
+  for (size_t index = 0; index < root_names_.size(); ++index) {
+    const std::string& root = condition_->roots()[index];
+    if (std::ranges::count(known, root) > 0 ||
+        cpython::DictLookup(resolution.globals.get(), root_names_[index].get()))
+      continue;
     const std::string hint = DidYouMean(root, known);
     return "the condition names " + root + ", which " + spec_.target + " does not have" +
            (hint.empty() ? "" : ": " + hint);
@@ -172,7 +181,7 @@ std::vector<cpython::Ref> Probe::Resolve(int64_t now_ns, bool& renamed) {
       real_name_ = resolution.real_name;
       cython_ = std::move(resolution.cython);
       renamed |= !real_name_.empty() || cython_;
-      if (std::string error = cython_ ? CheckCython() : CheckRoots(resolution.code); !error.empty())
+      if (std::string error = cython_ ? CheckCython() : CheckRoots(resolution); !error.empty())
         Refuse(std::move(error));
       break;
     case Resolution::Finding::kAmbiguous:

@@ -9,6 +9,7 @@
 
 #include "agent/probe/cython_target.h"
 #include "agent/probe/order.h"
+#include "agent/probe/resolver.h"
 #include "agent/probe/throttle.h"
 #include "proto/model/condition.h"
 #include "proto/model/target.h"
@@ -38,6 +39,9 @@ class Probe {
   // Both are null if there is no condition.
   const Condition* condition() const { return condition_ ? &*condition_ : nullptr; }
   const capture::LiveCondition* live_condition() const { return live_condition_.get(); }
+
+  // The condition's roots, interned.
+  const std::vector<cpython::Ref>& root_names() const { return root_names_; }
 
   // Null unless the target has been found in a Cython module.
   const CythonTarget* cython() const { return cython_ ? &*cython_ : nullptr; }
@@ -94,7 +98,7 @@ class Probe {
 
  private:
   std::string Compile(const Options& options);
-  std::string CheckRoots(const std::vector<cpython::Ref>& code) const;
+  std::string CheckRoots(const Resolution& resolution) const;
   std::string CheckCython() const;
   void StopLooking();
 
@@ -107,6 +111,7 @@ class Probe {
   std::string limits_;
   std::optional<Condition> condition_;
   std::unique_ptr<const capture::LiveCondition> live_condition_;
+  std::vector<cpython::Ref> root_names_;
   RateLimit rate_;
   bool looking_ = false;
   // kArmed until it is over for good.

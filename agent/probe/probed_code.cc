@@ -22,8 +22,7 @@ ProbedCode* ProbedCodeIn(uintptr_t word) {
   return word % 2 == 0 ? reinterpret_cast<ProbedCode*>(word) : nullptr;
 }
 
-RootSource FindRoot(const std::string& name, const PyCodeObject* code,
-                    const std::vector<PyObject*>& global_names) {
+RootSource FindRoot(const std::string& name, PyObject* interned, const PyCodeObject* code) {
   using Kind = RootSource::Kind;
   if (name == "@return") return {Kind::kReturn};
   if (name == "@exception") return {Kind::kException};
@@ -33,10 +32,7 @@ RootSource FindRoot(const std::string& name, const PyCodeObject* code,
   for (int index = cpython::VariableCount(code) - 1; index >= 0; --index) {
     if (HasName(cpython::VariableName(code, index), name)) return {Kind::kVariable, index};
   }
-  for (PyObject* global : global_names) {
-    if (HasName(global, name)) return {Kind::kGlobal, 0, global};
-  }
-  return {};
+  return {Kind::kGlobal, 0, interned};
 }
 
 Probes Matching(const cpython::Frame* frame) {
@@ -103,10 +99,9 @@ ProbedCode* internal::Match(const cpython::Frame* frame) {
   for (const std::shared_ptr<Probe>& probe : matching) {
     if (std::ranges::find(before, probe, &Site::probe) == before.end()) ++probe->counts.functions;
     Site site{probe, probed};
-    if (probe->condition() != nullptr) {
-      for (const std::string& root : probe->condition()->roots()) {
-        site.roots.push_back(FindRoot(root, code, probed->global_names));
-      }
+    for (size_t index = 0; index < probe->root_names().size(); ++index) {
+      site.roots.push_back(
+          FindRoot(probe->condition()->roots()[index], probe->root_names()[index].get(), code));
     }
     site.values.resize(site.roots.size());
     (probe->line() != 0 ? probed->line_sites : probed->call_sites).push_back(std::move(site));

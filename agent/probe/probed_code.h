@@ -17,7 +17,7 @@ using Probes = std::vector<std::shared_ptr<Probe>>;
 // Where a root of a probe's condition is, in one piece of code.
 struct RootSource {
   enum class Kind : uint8_t {
-    kNowhere,
+
     kVariable,
     kGlobal,
     kReturn,
@@ -26,9 +26,9 @@ struct RootSource {
     kRequest
   };
 
-  Kind kind = Kind::kNowhere;
+  Kind kind;
   int variable = 0;
-  PyObject* global = nullptr;  // Its name, borrowed from the code.
+  PyObject* global = nullptr;  // Its name, borrowed from the probe.
 };
 
 struct ProbedCode;

@@ -94,7 +94,8 @@ Resolution Resolver::ResolveLine(const Target& target) const {
 
   const auto& [file, module] = *matches.begin();
   const auto wanted = static_cast<int>(target.line());
-  Resolution resolution{Finding::kFound};
+  Resolution resolution{.finding = Finding::kFound,
+                        .globals = cpython::Ref(cpython::NewRef(module->globals))};
   std::set<int> lines;
   for (const NamedCode& named : CodeIn(held_, *module)) {
     if (!target.MatchesFile(hook::Utf8Of(named.code->co_filename))) continue;
@@ -159,7 +160,8 @@ Resolution Resolver::ResolveName(const Target& target, int aliases_left) const {
     return Fail(Finding::kNotLoaded, "no module " + first + " is loaded", DidYouMean(first, names));
   }
 
-  Resolution resolution{Finding::kFound};
+  Resolution resolution{.finding = Finding::kFound,
+                        .globals = cpython::Ref(cpython::NewRef(module->globals))};
   Strings known;
   for (NamedCode& named : CodeIn(held_, *module)) {
     if (target.MatchesName(named.name) && (named.code->co_flags & CO_OPTIMIZED) != 0) {

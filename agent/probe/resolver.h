@@ -23,6 +23,7 @@ struct Resolution {
   std::string real_name;
   // For a line, or a name that is no glob.
   std::vector<cpython::Ref> code;
+  cpython::Ref globals;  // Of that code.
   std::optional<CythonTarget> cython;
 };
 

@@ -82,13 +82,6 @@ class ValueWriter {
     return text;
   }
 
-  // A whole node, as it was encoded.
-  bool Copy(std::string_view node) {
-    if (node.size() > room()) return false;
-    next_ = std::ranges::copy(node, next_).out;
-    return true;
-  }
-
   Container Open(const ValueHead& head) {
     char* const node = next_;
     if (!Head(head, Layout::kChildren, 0)) return {};

@@ -37,7 +37,8 @@ std::string ReasonOf(const v1::ProbeStatus& status, bool paused) {
   if (!reasons.empty() || status.hits() > 0) return absl::StrJoin(reasons, ", ");
   if (status.examined() > 0) return "no call has ended yet";
   const bool found = status.functions() > 0 || status.state() == v1::PROBE_STATE_ARMED;
-  return found ? "never called" : "not loaded";
+  if (!found) return "not loaded";
+  return "never called" + (status.detail().empty() ? "" : "; " + status.detail());
 }
 
 // Which process speaks for all.

@@ -1,19 +1,14 @@
 """`record`, for Python and for Cython. test_record_oracle.py compares whole programs."""
 
 import cProfile
-import fcntl
 import functools
 import gc
 import importlib.util
-import subprocess
 import sys
-import sysconfig
 import threading
 import weakref
-import zlib
 from pathlib import Path
 
-import Cython
 import pytest
 
 from frametap import IncompleteRecording, record
@@ -52,22 +47,8 @@ def run_thread(function):
 
 
 @pytest.fixture(scope="session")
-def cython(pytestconfig):
-    """traced.pyx, compiled once for each Python and kept until it or Cython changes."""
-
-    source = Path(__file__).with_name("traced.pyx")
-    key = zlib.crc32(source.read_bytes() + (Cython.__version__ + sys.version).encode())
-    folder = pytestconfig.cache.mkdir(f"traced-{key:x}")
-    library, c_file = folder / "traced.so", folder / "traced.c"
-    with open(folder / "lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not library.exists():
-            directive = "-Xfreethreading_compatible=True"
-            subprocess.check_call([sys.executable, "-m", "cython", directive, source, "-o", c_file])
-            flags = ["-O0", "-shared", "-fPIC", "-DNDEBUG", "-DCYTHON_TRACE_NOGIL=1"]
-            headers = sysconfig.get_path("include")
-            subprocess.check_call(["cc", *flags, "-I", headers, c_file, "-o", library])
-    spec = importlib.util.spec_from_file_location("traced", library)
+def cython(cython_library):
+    spec = importlib.util.spec_from_file_location("traced", cython_library)
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module

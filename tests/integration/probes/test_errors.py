@@ -69,17 +69,18 @@ def test_control_flow_is_no_error_and_a_task_fails_once(home):
         def items(): yield 1; yield 2
         async def waits(): await asyncio.sleep(10)
         async def fails(): raise OSError
+        async def relay(): await asyncio.ensure_future(fails())
         async def main():
             task = asyncio.ensure_future(waits())
             await asyncio.sleep(0)
             task.cancel()
-            try: await asyncio.ensure_future(fails())
+            try: await relay()
             except OSError: pass
         def leave(): sys.exit(0)
         list(Empty()), next(items()), asyncio.run(main()), leave()
     """
     home.run(home.script(source), flags=ALL)
-    assert groups(home) == {("OSError", "fails", 8): {("main", 13): 1}}
+    assert groups(home) == {("OSError", "fails", 8): {("main", 14): 1}}
 
 
 def test_by_default_and_what_the_answer_says_before_3_12(home):

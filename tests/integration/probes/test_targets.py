@@ -53,12 +53,12 @@ def test_code_behind_every_kind_of_wrapper(home):
 
 def test_a_module_that_is_not_imported_yet(home):
     console = home.console("", shop=SHOP)
-    by_name, by_line = home.arm("watch", "shop.cached"), home.arm("watch", "shop.py:24")
+    by_name, by_line = home.arm("watch", "shop.cached"), home.arm("watch", "shop.py:23")
     assert "no module shop" in home.probe(by_name, state="not_loaded")["reason"]
     console.run("import shop; shop.cached(1); shop.Base().size")
     call, line = home.hits(2)
     assert (call["trigger"], line["trigger"]) == ("call", "line")
-    assert (line["line"], line["values"]["n"]) == (24, 6)
+    assert (line["line"], line["values"]["n"]) == (23, 6)
     home.probe(by_line, state="armed", hits=1)
 
 
