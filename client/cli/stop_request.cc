@@ -4,12 +4,17 @@
 
 #include <atomic>
 #include <csignal>
+#include <cstdint>
+#include <ctime>
 #include <utility>
 
 namespace frametap::cli {
 namespace {
 
-std::atomic<bool> has_come = false;
+// timeout(1) signals its child and then its group, which is one request.
+constexpr int64_t kEchoMs = 200;
+
+std::atomic<int64_t> came_ms = 0;
 sem_t wake;  // A signal handler may post to it.
 
 void HandleWith(void (*handler)(int)) {
@@ -17,10 +22,16 @@ void HandleWith(void (*handler)(int)) {
   std::signal(SIGTERM, handler);
 }
 
-void OnSignal(int /*signal*/) {
-  HandleWith(SIG_DFL);
-  has_come = true;
-  sem_post(&wake);
+void OnSignal(int signal) {
+  timespec now{};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  const int64_t now_ms = now.tv_sec * 1000 + now.tv_nsec / 1'000'000;
+  if (int64_t first_ms = 0; came_ms.compare_exchange_strong(first_ms, now_ms)) {
+    sem_post(&wake);
+  } else if (now_ms - first_ms > kEchoMs) {
+    HandleWith(SIG_DFL);
+    std::raise(signal);
+  }
 }
 
 }  // namespace
@@ -35,13 +46,13 @@ StopRequest::~StopRequest() {
   sem_post(&wake);
 }
 
-bool StopRequest::HasCome() { return has_come; }
+bool StopRequest::HasCome() { return came_ms != 0; }
 
 void StopRequest::Then(std::function<void()> action) {
   waiter_ = std::jthread([action = std::move(action)] {
     while (sem_wait(&wake) != 0) {
     }
-    if (has_come) action();
+    if (HasCome()) action();
   });
 }
 

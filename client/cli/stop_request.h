@@ -5,7 +5,7 @@
 
 namespace frametap::cli {
 
-// While one lives, the first SIGINT or SIGTERM does not end the process. A second one does.
+// While one lives, the first SIGINT or SIGTERM does not end the process. A later one does.
 // There is one at a time.
 class StopRequest {
  public:

@@ -2,6 +2,8 @@
 #include <sys/stat.h>
 
 #include "absl/strings/str_cat.h"
+#include "client/cpp/client.h"
+#include "proto/model/limits.h"
 #include "tests/unit/client/cli_fixture.h"
 #include "tests/unit/server/fake_agent.h"
 
@@ -62,10 +64,10 @@ TEST_F(ProbesTest, AFleetShowsExactlyItsHitLimit) {
 }
 
 TEST_F(ProbesTest, AForegroundProbeIsRenewedSaysWhyItIsSilentAndEndsWithItsCommand) {
-  v1::ProbeStatus status = StatusOf(v1::PROBE_STATE_ARMED);
+  v1::ProbeStatus status = StatusOf(v1::PROBE_STATE_ARMED, "one call was running");
   FakeAgent agent(1, status);
   Command watch = Start("watch shop shop.pay --when 'x > 1'");
-  ASSERT_TRUE(watch.Says("never called"));
+  ASSERT_TRUE(watch.Says("never called; one call was running"));
   const size_t orders = agent.orders();
   EXPECT_TRUE(Eventually([&] { return agent.orders() > orders; }));
   status.set_examined(9);
@@ -118,7 +120,10 @@ TEST_F(ProbesTest, BackgroundProbesAndPausesSurviveARestartAndReachLaterProcesse
   FakeAgent agent(1);
   const std::string id =
       Run("trace shop shop.pay --over 10ms --when 'a or b' --label n=2 --background --json")
-          .Rows().at(0).at("id").string_value();
+          .Rows()
+          .at(0)
+          .at("id")
+          .string_value();
   EXPECT_EQ(Run("probes --json").Rows().at(0).at("reason").string_value(), "no process is running");
   EXPECT_EQ(Run("pause shop").out, "Paused 'shop': 1 of 1 process confirmed.\n");
   EXPECT_EQ(Run("ps --json").Rows().at(0).at("state").string_value(), "paused");
@@ -163,6 +168,23 @@ TEST_F(ProbesTest, RefusesWhatCannotWork) {
   const Outcome accepted = Run("watch shop shop.pya --background");
   EXPECT_EQ(accepted.code, 0);
   EXPECT_THAT(accepted.error, HasSubstr("not loaded in 1 process (not imported)"));
+}
+
+TEST_F(ProbesTest, AServiceHasOnlySoManyProbes) {
+  const FakeAgent agent(1);
+  const Client client = Client::Connect("").value();
+  v1::AddProbeRequest request;
+  request.set_service("shop");
+  (*request.mutable_labels())["n"] = "none";
+  request.mutable_probe()->set_kind(v1::PROBE_KIND_WATCH);
+  request.mutable_probe()->set_target("shop.*");
+  v1::RemoveProbeRequest removal;
+  for (size_t count = 0; count < kMaxProbes; ++count) {
+    removal.set_probe_id(client.AddProbe(request).value().probe().probe().id());
+  }
+  EXPECT_TRUE(absl::IsResourceExhausted(client.AddProbe(request).status()));
+  ASSERT_EQ(client.RemoveProbe(removal).status(), absl::OkStatus());
+  EXPECT_EQ(client.AddProbe(request).status(), absl::OkStatus());
 }
 
 TEST_F(ProbesTest, ListsAServicesOwnProbes) {
