@@ -49,8 +49,9 @@ absl::StatusOr<Coverages> ReadCoverages(Store& store, const Filter& filter, Inte
   double covered_ns = 0;
   double observed_ns = 0;
   std::set<v1::Blindness> causes;
+  size_t seen = 0;
   const auto add = [&](const ErrorSight& sight) -> absl::StatusOr<bool> {
-    FRAMETAP_TRY(interrupt());
+    if (++seen % 1024 == 0) FRAMETAP_TRY(interrupt());
     Coverage& coverage = coverages[sight.agent_id];
     const bool scaled = sight.blindness == v1::BLINDNESS_BUDGET && sight.observed_ns > 0;
     coverage.covered_ns += sight.covered_ns;
