@@ -42,7 +42,7 @@ absl::StatusOr<v1::AddProbeResponse> ProbeDesk::Add(const v1::AddProbeRequest& r
   FRAMETAP_ASSIGN(info, NewProbe(request));
   FRAMETAP_TRY(FleetFilter(store_, request.service()).status());
   FRAMETAP_TRY(board_.Add(info));
-  const absl::Status status = AwaitArming(info, interrupt);
+  absl::Status status = AwaitArming(info, interrupt);
   if (status.ok()) return response;
   FRAMETAP_TRY(board_.Forget(info.probe().id()));
   return status;
