@@ -6,6 +6,7 @@ import contextlib
 import ctypes
 import gc
 import os
+import subprocess
 import sys
 import threading
 import types
@@ -94,12 +95,21 @@ def test_a_proxy_has_the_frames_own_parts():
         return lambda: (cell, free, unbound)
 
     seen = []
-    with offering(function, lambda f: seen.extend([f.f_code, f.f_globals, f.f_builtins, f.f_locals])):
+    with offering(
+        function, lambda f: seen.extend([f.f_code, f.f_globals, f.f_builtins, f.f_locals])
+    ):
         function(1, 2, 3, x=5)
     assert seen[0] is function.__code__
     assert seen[1] is globals()
     assert seen[2] is vars(builtins)
-    assert seen[3] == dict(plain=1, cell=2, rest=(3,), key=4, more={"x": 5}, free="free")
+    assert seen[3] == {
+        "plain": 1,
+        "cell": 2,
+        "rest": (3,),
+        "key": 4,
+        "more": {"x": 5},
+        "free": free,
+    }
 
 
 def test_an_argument_that_is_itself_a_cell_is_not_unwrapped():
@@ -152,11 +162,13 @@ def test_a_proxy_expires_with_its_callback(part):
 
 
 def test_a_proxy_is_for_its_own_thread():
-    def read_elsewhere(frame):
-        errors.append(in_thread(lambda: pytest.raises(RuntimeError, getattr, frame, "f_locals")))
+    def read(frame):
+        with pytest.raises(RuntimeError) as error:
+            frame.f_locals
+        errors.append(error)
 
     errors = []
-    with offering(add, read_elsewhere):
+    with offering(add, lambda frame: in_thread(lambda: read(frame))):
         add(1, 2)
     errors[0].match("only on that thread")
 
@@ -240,8 +252,8 @@ def test_other_code_has_the_arguments_globals_and_closure():
     assert (first, second) == (1, 22)
 
     foreign = eval("lambda: shadowed", {"shadowed": "foreign"})
-    with replacing(foreign, lambda: shadowed.upper()):
-        assert foreign() == "FOREIGN"
+    with replacing(foreign, lambda: shadowed + "!"):
+        assert foreign() == "foreign!"
 
 
 def test_a_method_keeps_super():
@@ -303,7 +315,7 @@ def test_an_answer_that_does_not_fit_is_a_type_error(answer, message):
         add(1, 2)
 
 
-@pytest.mark.parametrize("code", [None, (lambda a, b: mul(a, b)).__code__])
+@pytest.mark.parametrize("code", [None, (lambda a, b: -mul(a, b)).__code__])
 def test_disable_eval_frame_covers_that_calls_callees(code):
     def twice():
         outer(1, 2)
@@ -425,3 +437,28 @@ def test_deep_recursion_works(substitute):
                 assert add(3, 4) == 12
     finally:
         sys.setrecursionlimit(limit)
+
+
+LEFT_ON = """
+import threading, frametap
+
+def add(a, b):
+    return a + b
+
+answer = frametap.CustomCode((lambda a, b: a * b).__code__)
+
+def work(turns):
+    frametap.set_eval_frame(lambda frame: answer if frame.f_code is add.__code__ else None)
+    frametap.record(on_event=lambda event: None, c_calls=True).start()
+    for _ in range(turns):
+        add(1, 2)
+
+for _ in range(3):
+    threading.Thread(target=work, args=(10**9,), daemon=True).start()
+work(20_000)
+"""
+
+
+def test_a_process_exits_cleanly_with_callbacks_and_recordings_left_on():
+    done = subprocess.run([sys.executable, "-c", LEFT_ON], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
