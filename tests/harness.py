@@ -124,7 +124,7 @@ class Home:
     def collectors(self):
         return self._pids("frametap-collector")
 
-    def serve_shop(self, *server, flags=()):
+    def serve(self, *server, flags=(), cwd=SHOP):
         """Starts gunicorn, or `aio_app.py`, on a free port. Returns the process and the port."""
         with socket.create_server(("127.0.0.1", 0)) as probe:
             port = probe.getsockname()[1]
@@ -132,7 +132,7 @@ class Home:
             arguments = [*server, port]
         else:
             arguments = ["-m", "gunicorn", "-b", f"127.0.0.1:{port}", *server, "app:app"]
-        process = self.start(*arguments, flags=flags, cwd=SHOP)
+        process = self.start(*arguments, flags=flags, cwd=cwd)
 
         def listening():
             assert process.poll() is None, process.stderr.read()

@@ -63,6 +63,12 @@ void Refresh() {
   if (evaluator != current) cpython::InstallEvaluator(evaluator);
 }
 
+// What the application's own callback misses is no gap in the agent's data.
+void CountGuardLoss() {
+  if (layers[kProbeLayer] != nullptr || layers[kCallLayer] != nullptr)
+    CountLoss(buffer::Loss::kStackGuard);
+}
+
 void CountUnhooked(int change) {
   const std::scoped_lock lock(mutex);
   unhooked += change;
@@ -92,12 +98,12 @@ bool CheckEvaluatorChain() {
   Refresh();
   // Classes made without a class statement are found only here.
   if (layers[kSubscriptLayer] != nullptr && cpython::ExposeAllSubscripts()) missed_calls = true;
-  if (unhooked > 0 && IsAnyLayerOn()) CountLoss(buffer::Loss::kStackGuard);
+  if (unhooked > 0) CountGuardLoss();
   return !std::exchange(missed_calls, false);
 }
 
 PyObject* EvaluateUnhooked(PyThreadState* thread, Frame* frame, int throwing) {
-  CountLoss(buffer::Loss::kStackGuard);
+  CountGuardLoss();
   if (!cpython::kEvaluatorCostsStack) return previous(thread, frame, throwing);
   CountUnhooked(1);
   PyObject* result = previous(thread, frame, throwing);

@@ -29,6 +29,15 @@ void AddLocalEvents(const Frame* frame, ProbedCode& code, Events events) {
   tool.SetLocalEvents(cpython::CodeOf(frame), code.local_events);
 }
 
+// Disabling would leave the code's other places instrumented. Returns false.
+bool RemoveLocalEventsIfDone(const Frame* frame, ProbedCode* code) {
+  if (code != nullptr && code->IsDone()) {
+    code->local_events = 0;
+    tool.SetLocalEvents(cpython::CodeOf(frame), 0);
+  }
+  return false;
+}
+
 // These return whether the place where the event came from is still wanted for its own code.
 
 bool Start(Frame* frame, PyObject* const* /*arguments*/) {
@@ -54,7 +63,7 @@ bool Yield(Frame* frame, PyObject* const* /*arguments*/) {
 bool Return(Frame* frame, PyObject* const* arguments) {
   ProbedCode* code = ProbesOn(frame);
   OnEnd(frame, cpython::CallerOf(frame), code, {arguments[2], nullptr});
-  return code != nullptr && code->WantsCalls();
+  return (code != nullptr && code->WantsCalls()) || RemoveLocalEventsIfDone(frame, code);
 }
 
 bool Unwind(Frame* frame, PyObject* const* arguments) {
@@ -71,7 +80,8 @@ bool Unwind(Frame* frame, PyObject* const* arguments) {
 
 bool Line(Frame* frame, PyObject* const* arguments) {
   ProbedCode* code = ProbesOn(frame);
-  return code != nullptr && OnLine(frame, *code, PyLong_AsLong(arguments[1]));
+  return (code != nullptr && OnLine(frame, *code, PyLong_AsLong(arguments[1]))) ||
+         RemoveLocalEventsIfDone(frame, code);
 }
 
 bool CCall(Frame* frame, PyObject* const* arguments) {

@@ -45,6 +45,8 @@ struct ProbedCode : std::enable_shared_from_this<ProbedCode> {
   // Whether a hook is still of use to a probe on calls, or to one on a line.
   bool WantsCalls() const;
   bool WantsLines() const;
+  // No hook will be again, unless a probe is added.
+  bool IsDone() const { return calls_in_flight == 0 && call_sites.empty() && line_sites.empty(); }
 
   std::vector<Site> call_sites;
   std::vector<Site> line_sites;

@@ -112,7 +112,7 @@ void ProbeSet::Step() {
   }
   if (std::exchange(rematch_, false)) {
     SetProbesToMatch(probes_);
-    renewed |= !probes_.empty();
+    renewed = renewed || !probes_.empty() || CurrentPlan().needs.calls;
   }
   if (errors_) {
     errors_->throttle().Wake(now_ns);

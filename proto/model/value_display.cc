@@ -118,7 +118,10 @@ std::string DisplayText(const Value& value) {
   return out;
 }
 
-bool IsListed(const Value& value) { return value.encoded_children.empty() || !value.IsWhole(); }
+bool IsListed(const Value& value) {
+  // An exception's type is most of what it says.
+  return value.encoded_children.empty() || !value.IsWhole() || value.kind == ValueKind::kException;
+}
 
 std::string PlainText(const Value& value) {
   if (value.kind != ValueKind::kStr && value.kind != ValueKind::kNumber &&

@@ -17,7 +17,7 @@ std::string_view TypeName(const Value& value);
 std::string DisplayText(const Value& value);
 
 // Whether a flat listing, from path text to value, has an entry for this value. A container that
-// is whole and not empty has none, as its children stand for it.
+// is whole and not empty has none, as its children stand for it, unless it is an exception.
 bool IsListed(const Value& value);
 
 // The entry in a flat listing for any value but None, a bool, an int or a float, which stay what

@@ -36,7 +36,7 @@ def test_gunicorn_workers_share_one_uplink(home, server, monkeypatch):
     monkeypatch.syspath_prepend(SHOP)
     import load
 
-    process, port = home.serve_shop("-w", 2, *server, flags=["--calls", "all"])
+    process, port = home.serve("-w", 2, *server, flags=["--calls", "all"])
     statuses = [load.send(port, number) for number in range(300)]
     assert (statuses.count(200), statuses.count(500)) == (294, 6)
     eventually(lambda: home.calls("pricing.checkout") == 300)

@@ -54,6 +54,7 @@ def test_a_secret_argument_stays_hidden_in_the_outcome(home):
     """
     _, rows = watch(home, source, "__main__.login")
     assert [row["outcome"] for row in rows] == ["returned", "raised"]
+    assert "ValueError" in rows[1]["values"]["@exception"]
     assert "bob sent" in str(rows[1]["values"])
     assert "horse" not in str(rows) + str(home.ask("errors", "app"))
 

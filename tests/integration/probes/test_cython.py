@@ -41,5 +41,7 @@ def test_a_line_and_a_cdef_function_without_the_gil(home, console):
 
 
 def test_what_cython_cannot_show_is_refused(home, console):
-    assert "no variables" in home.cli("watch", "app", "traced.add", "--when", "a > 1", code=1).stderr
+    assert (
+        "no variables" in home.cli("watch", "app", "traced.add", "--when", "a > 1", code=1).stderr
+    )
     assert "not traced" in home.cli("trace", "app", "traced.add", code=1).stderr

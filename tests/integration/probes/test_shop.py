@@ -13,7 +13,7 @@ CARD, TOKEN = "4111111111111111", "fake-token-123"
 
 
 def serve(home, *server, flags=()):
-    process, port = home.serve_shop(*server, flags=flags)
+    process, port = home.serve(*server, flags=flags)
     load = home.popen(
         sys.executable, "load.py", "--port", port, "--seconds", 100, "--rate", 400, cwd=SHOP
     )

@@ -1,5 +1,11 @@
 """`trace` gives the call tree under one call, and nobody else's calls."""
 
+import http.client
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from harness import eventually
+
 MS = 1_000_000
 
 
@@ -113,3 +119,38 @@ def test_greenlets_are_kept_apart(home):
     assert [tree(row) for row in home.hits(3)] == [
         {"/request": 1, "/request/step": n} for n in (2, 3, 4)
     ]
+
+
+@pytest.mark.once
+def test_concurrent_requests_under_gunicorn_with_gevent(home):
+    source = """
+        import gevent
+        def wait(): gevent.sleep(0.02)
+        def handle(rounds):
+            for _ in range(rounds): wait()
+        def app(environ, respond):
+            handle(int(environ["PATH_INFO"][1:]))
+            respond("200 OK", [])
+            return []
+    """
+    home.script(source)
+    _, port = home.serve("-k", "gevent", flags=["--calls", "all"], cwd=home.folder)
+
+    def get(rounds):
+        connection = http.client.HTTPConnection("127.0.0.1", port)
+        connection.request("GET", f"/{rounds}", headers={"X-Request-Id": f"r-{rounds}"})
+        return connection.getresponse().status
+
+    assert get(0) == 200
+    eventually(lambda: len(home.ask("ps")) == 2)
+    home.arm("trace", "app.handle")
+    with ThreadPoolExecutor(8) as pool:
+        assert set(pool.map(get, range(2, 10))) == {200}
+    for row in home.hits(8):
+        rounds = row["values"]["rounds"]
+        assert row["values"]["@request.request_id"] == f"r-{rounds}"
+        assert tree(row)["/app.handle/app.wait"] == rounds
+    eventually(lambda: home.calls("app.wait") == sum(range(2, 10)))
+    assert [
+        node["calls"] for node in home.ask("flame", "app") if node["function"] == "app.wait"
+    ] == [44]
