@@ -15,7 +15,10 @@ class CodeSlot {
 
   uintptr_t Get(const PyCodeObject* code) const {
     const auto* extras = static_cast<const Extras*>(code->co_extra);
-    return extras != nullptr && index_ < extras->size ? (&extras->first)[index_] : 0;
+    if (extras == nullptr || index_ >= extras->size) [[unlikely]] {
+      return 0;
+    }
+    return (&extras->first)[index_];
   }
 
   // Does nothing if memory has run out. Leaves a pending exception alone.

@@ -176,7 +176,9 @@ inline PyObject* NamespaceOf(const Frame* frame) { return frame->f_locals; }
 
 // `frame` or the nearest complete frame under it; null if there is none.
 inline Frame* FirstComplete(Frame* frame) {
-  while (frame != nullptr && !IsComplete(frame)) frame = Previous(frame);
+  while (frame != nullptr && !IsComplete(frame)) [[unlikely]] {
+    frame = Previous(frame);
+  }
   return frame;
 }
 

@@ -58,8 +58,9 @@ void WriteLateEnd(Stream& stream, Tag tag, uint64_t start_ticks, bool failed) {
 
 [[gnu::always_inline]] inline bool CanCloseQuickly(const Stream& stream, const PyObject* result,
                                                    const Frame* frame, uint64_t start_ticks) {
-  return stream.top == frame && result != nullptr && stream.HasRoom() &&
-         start_ticks >= spell_start_ticks;
+  return __builtin_expect(stream.top == frame, 1) && __builtin_expect(result != nullptr, 1) &&
+         __builtin_expect(stream.HasRoom(), 1) &&
+         __builtin_expect(start_ticks >= spell_start_ticks, 1);
 }
 
 // These two need a stream that is ready to open the frame.
@@ -135,7 +136,9 @@ PyObject* EvaluateRecording(PyThreadState* thread, Frame* frame, int throwing) {
       !IsOnHookableStack() || call_hook != CallHook::kEvaluator) [[unlikely]] {
     return OpenWithCare(thread, frame, throwing);
   }
-  if (tag >= kResumableTag) return RecordRun(thread, frame, throwing, tag);
+  if (tag >= kResumableTag) [[unlikely]] {
+    return RecordRun(thread, frame, throwing, tag);
+  }
   return RecordCall(stream, thread, frame, throwing, tag);
 }
 

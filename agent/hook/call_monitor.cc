@@ -15,22 +15,10 @@ using buffer::Kind;
 using buffer::Ticks;
 using cpython::Frame;
 
+// These two need a stream that is ready for the record.
+
 template <Kind kKind>
-PyObject* OnOpen(PyObject* /*self*/, PyObject* const* arguments, size_t /*count*/,
-                 PyObject* /*keywords*/) {
-  PyThreadState* thread = PyThreadState_Get();
-  const Frame* frame = cpython::MonitoredFrame(thread, arguments);
-  if (frame == nullptr) return cpython::Continue();
-  Stream& stream = ThisStream();
-  const Tag tag = TagOf(frame);
-  // The first test does for a call from Python, the second for one from C.
-  if ((stream.top != cpython::Previous(frame) && stream.top != cpython::CallerOf(frame)) ||
-      !stream.HasRoom()) [[unlikely]] {
-    if (!PrepareToOpen(stream, thread, cpython::CallerOf(frame), frame)) {
-      if (kKind == Kind::kCall && spell_start_ticks != 0) CountLoss(buffer::Loss::kBufferFull);
-      return cpython::Continue();
-    }
-  }
+[[gnu::always_inline]] inline PyObject* Open(Stream& stream, const Frame* frame, Tag tag) {
   stream.top = frame;
   if constexpr (kKind == Kind::kCall) {
     stream.Write(Head(static_cast<uint32_t>(tag), Ticks()));
@@ -42,26 +30,73 @@ PyObject* OnOpen(PyObject* /*self*/, PyObject* const* arguments, size_t /*count*
 }
 
 template <Kind kKind>
-PyObject* OnClose(PyObject* /*self*/, PyObject* const* arguments, size_t /*count*/,
-                  PyObject* /*keywords*/) {
-  PyThreadState* thread = PyThreadState_Get();
-  const Frame* frame = cpython::MonitoredFrame(thread, arguments);
-  if (frame == nullptr) return cpython::Continue();
-  Stream& stream = ThisStream();
-  Frame* caller = cpython::CallerOf(frame);
-  if (stream.top != frame || !stream.HasRoom()) [[unlikely]] {
-    if (!PrepareToClose(stream, thread, caller, frame, TagOf(frame))) return cpython::Continue();
-  }
-  stream.top = caller != nullptr ? caller : kNoFrame;
+[[gnu::always_inline]] inline PyObject* Close(Stream& stream, const Frame* frame,
+                                              const Frame* below, PyObject* value) {
+  stream.top = below;
   if constexpr (kKind == Kind::kYield) {
     stream.Put(Head(Code(kKind), Ticks()));
     stream.Write(reinterpret_cast<uintptr_t>(frame));
   } else {
     const bool failed =
-        kKind == Kind::kUnwind && IsError(reinterpret_cast<PyObject*>(Py_TYPE(arguments[2])));
+        kKind == Kind::kUnwind && IsError(reinterpret_cast<PyObject*>(Py_TYPE(value)));
     stream.Write(Head(Code(failed ? Kind::kUnwind : Kind::kReturn), Ticks()));
   }
   return cpython::Continue();
+}
+
+template <Kind kKind>
+[[gnu::noinline, gnu::cold]] PyObject* OpenWithCare(PyThreadState* thread, const Frame* frame) {
+  Stream& stream = ThisStream();
+  if (PrepareToOpen(stream, thread, cpython::CallerOf(frame), frame))
+    return Open<kKind>(stream, frame, TagOf(frame));
+  if (kKind == Kind::kCall && spell_start_ticks != 0) CountLoss(buffer::Loss::kBufferFull);
+  return cpython::Continue();
+}
+
+template <Kind kKind>
+[[gnu::noinline, gnu::cold]] PyObject* CloseWithCare(PyThreadState* thread, const Frame* frame,
+                                                     PyObject* value) {
+  Stream& stream = ThisStream();
+  Frame* caller = cpython::CallerOf(frame);
+  if (!PrepareToClose(stream, thread, caller, frame, TagOf(frame))) return cpython::Continue();
+  return Close<kKind>(stream, frame, caller != nullptr ? caller : kNoFrame, value);
+}
+
+template <Kind kKind>
+PyObject* OnOpen(PyObject* /*self*/, PyObject* const* arguments, size_t /*count*/,
+                 PyObject* /*keywords*/) {
+  PyThreadState* thread = PyThreadState_Get();
+  const Frame* frame = cpython::MonitoredFrame(thread, arguments);
+  if (frame == nullptr) [[unlikely]] {
+    return cpython::Continue();
+  }
+  Stream& stream = ThisStream();
+  const Tag tag = tags.Get(cpython::CodeOf(frame));
+  // A call from C, or of a class, has a frame of CPython's own under it.
+  const Frame* below = cpython::Previous(frame);
+  if (stream.top != below) [[unlikely]] {
+    below = cpython::CallerOf(frame);
+  }
+  if (stream.top != below || tag == 0 || !stream.HasRoom()) [[unlikely]] {
+    return OpenWithCare<kKind>(thread, frame);
+  }
+  return Open<kKind>(stream, frame, tag);
+}
+
+template <Kind kKind>
+PyObject* OnClose(PyObject* /*self*/, PyObject* const* arguments, size_t /*count*/,
+                  PyObject* /*keywords*/) {
+  PyThreadState* thread = PyThreadState_Get();
+  const Frame* frame = cpython::MonitoredFrame(thread, arguments);
+  if (frame == nullptr) [[unlikely]] {
+    return cpython::Continue();
+  }
+  Stream& stream = ThisStream();
+  const Frame* caller = cpython::CallerOf(frame);
+  if (stream.top != frame || caller == nullptr || !stream.HasRoom()) [[unlikely]] {
+    return CloseWithCare<kKind>(thread, frame, arguments[2]);
+  }
+  return Close<kKind>(stream, frame, caller, arguments[2]);
 }
 
 }  // namespace
