@@ -5,7 +5,6 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -108,7 +107,15 @@ struct ProbeReport {
 };
 
 // The values of frametap.v1.ProbeState.
-enum class ProbeState : uint32_t { kArmed = 1, kNotLoaded, kRefused, kExpired, kSpent, kPaused };
+enum class ProbeState : uint32_t {
+  kUnspecified,
+  kArmed,
+  kNotLoaded,
+  kRefused,
+  kExpired,
+  kSpent,
+  kPaused
+};
 
 // As frametap.v1.ProbeStatus.
 struct ProbeStatus {
@@ -175,7 +182,7 @@ template <typename Plain>
 std::optional<Plain> Take(std::string_view& bytes) {
   if (bytes.size() < sizeof(Plain)) return std::nullopt;
   Plain value;
-  std::memcpy(&value, bytes.data(), sizeof value);
+  bytes.copy(reinterpret_cast<char*>(&value), sizeof value);
   bytes.remove_prefix(sizeof value);
   return value;
 }
@@ -183,7 +190,7 @@ std::optional<Plain> Take(std::string_view& bytes) {
 // Calls `bool visit(MessageType, std::string_view body)` for each. False if any is cut off or any
 // call returned false.
 template <typename Visit>
-bool ForEachMessage(std::string_view bytes, Visit visit) {
+bool ForEachMessage(std::string_view bytes, const Visit& visit) {
   bool intact = true;
   while (!bytes.empty()) {
     const auto head = Take<MessageHead>(bytes);

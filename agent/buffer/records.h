@@ -93,7 +93,7 @@ struct Edge {
 // ---- Definitions. Each is this, then the name, then the file.
 
 // The values of frametap.v1.FunctionKind.
-enum class FunctionKind : uint32_t { kPlain = 1, kGenerator, kCoroutine };
+enum class FunctionKind : uint32_t { kUnspecified, kPlain, kGenerator, kCoroutine };
 
 struct Definition {
   uint32_t first_line;

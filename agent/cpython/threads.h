@@ -36,7 +36,7 @@ class OtherThreadsHeld {
   OtherThreadsHeld();
   OtherThreadsHeld(const OtherThreadsHeld&) = delete;
   OtherThreadsHeld& operator=(const OtherThreadsHeld&) = delete;
-  ~OtherThreadsHeld();
+  ~OtherThreadsHeld();  // NOLINT(performance-trivially-destructible): only with a GIL.
 };
 
 template <typename Visit>

@@ -2,6 +2,7 @@
 
 #include "agent/cpython/monitoring.h"
 #include "agent/cpython/trace_function.h"
+#include "agent/hook/output.h"
 #include "agent/probe/cython_calls.h"
 #include "agent/probe/hooks.h"
 #include "agent/probe/lock.h"
@@ -11,6 +12,13 @@ namespace frametap::probe {
 namespace {
 
 constinit thread_local bool kept_for_cython = false;
+constinit thread_local uint32_t gaps_seen = 0;
+
+// The times that the application's own tracer or profiler has hidden events from us.
+uint32_t GapsSoFar() {
+  const cpython::TraceGaps gaps = cpython::TraceGapsSoFar();
+  return gaps.calls + gaps.lines + gaps.c_calls;
+}
 
 void OnPythonEvent(PyFrameObject* object, int what, PyObject* argument) {
   cpython::Frame* frame = cpython::FrameOf(object);
@@ -44,8 +52,18 @@ int OnTraceEvent(PyFrameObject* object, int what, PyObject* argument) {
 
 }  // namespace
 
-bool StartTraceEvents() { return cpython::StartTracing(cpython::kProbeClient, OnTraceEvent); }
-void StopTraceEvents() { cpython::StopTracing(cpython::kProbeClient); }
+bool StartTraceEvents() {
+  const bool started = cpython::StartTracing(cpython::kProbeClient, OnTraceEvent);
+  if (!started) hook::CountLoss(buffer::Loss::kHookBypassed);
+  gaps_seen = GapsSoFar();
+  return started;
+}
+
+void StopTraceEvents() {
+  cpython::StopTracing(cpython::kProbeClient);
+  const uint32_t before = std::exchange(gaps_seen, GapsSoFar());
+  if (gaps_seen != before) hook::CountLoss(buffer::Loss::kHookBypassed);
+}
 
 void KeepTraceEventsForCython() { kept_for_cython = kept_for_cython || StartTraceEvents(); }
 

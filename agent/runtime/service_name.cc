@@ -25,8 +25,8 @@ std::string ProgramArgument() {
   Py_GetArgcArgv(&count, &original);
   const Py_ssize_t position = count - PyList_GET_SIZE(arguments);
   if (position < 1) return {};
-  std::wstring_view module = original[position];
-  if (module.starts_with(L'-')) module.remove_prefix(module.find(L'm') + 1);
+  std::wstring module = original[position];
+  if (module.starts_with(L'-')) module.erase(0, module.find(L'm') + 1);
   const cpython::Ref text(PyUnicode_FromWideChar(module.data(), std::ssize(module)));
   const char* name = text ? PyUnicode_AsUTF8(text.get()) : nullptr;
   return name != nullptr ? name : "";

@@ -3,6 +3,7 @@
 // events.
 #include <algorithm>
 #include <cstdio>
+#include <cstring>
 #include <fstream>
 #include <random>
 #include <vector>

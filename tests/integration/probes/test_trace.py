@@ -4,6 +4,7 @@ import http.client
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 from harness import eventually
 
 MS = 1_000_000

@@ -31,10 +31,10 @@ struct Totals {
 };
 
 void AddRow(const v1::Histograms& histograms, int row, std::map<uint32_t, uint64_t>& sum) {
-  const int first =
-      std::accumulate(histograms.sizes().begin(), histograms.sizes().begin() + row, 0);
+  const uint32_t first =
+      std::accumulate(histograms.sizes().begin(), histograms.sizes().begin() + row, 0U);
   for (uint32_t entry = 0; entry < histograms.sizes(row); ++entry) {
-    const int at = first + static_cast<int>(entry);
+    const int at = static_cast<int>(first + entry);
     sum[histograms.buckets(at)] += histograms.counts(at);
   }
 }

@@ -55,7 +55,8 @@ class Command {
   Command(const std::string& folder, const std::string& arguments) {
     const std::string program =
         std::filesystem::read_symlink("/proc/self/exe").replace_filename("frametap-cli");
-    std::string script = "cd '" + folder + "' && exec '" + program + "' " + arguments + " >$$.out 2>$$.error";
+    std::string script =
+        "cd '" + folder + "' && exec '" + program + "' " + arguments + " >$$.out 2>$$.error";
     std::string name = "sh";
     std::string flag = "-c";
     char* words[] = {name.data(), flag.data(), script.data(), nullptr};
@@ -68,7 +69,8 @@ class Command {
 
   Outcome SoFar() const { return {0, TextOfFile(stem_ + ".out"), TextOfFile(stem_ + ".error")}; }
   bool Says(const std::string& text) const {
-    return Eventually([&] { return (SoFar().out + SoFar().error).find(text) != std::string::npos; });
+    return Eventually(
+        [&] { return (SoFar().out + SoFar().error).find(text) != std::string::npos; });
   }
   Outcome Wait() {
     int status = 0;
@@ -91,7 +93,9 @@ class CliFixture : public testing::Test {
  protected:
   void SetUp() override { ASSERT_EQ(EnsureLocalCollector(), absl::OkStatus()); }
 
-  std::string Read(const std::string& name) const { return TextOfFile(home_.folder() + "/" + name); }
+  std::string Read(const std::string& name) const {
+    return TextOfFile(home_.folder() + "/" + name);
+  }
   Command Start(const std::string& arguments) const { return {home_.folder(), arguments}; }
   Outcome Run(const std::string& arguments) const { return Start(arguments).Wait(); }
 

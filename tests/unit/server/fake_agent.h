@@ -12,14 +12,14 @@
 
 namespace frametap::synthetic {
 
-  inline v1::ProbeStatus StatusOf(v1::ProbeState state, const std::string& detail = "") {
-    v1::ProbeStatus status;
-    status.set_state(state);
-    status.set_detail(detail);
-    status.set_functions(state == v1::PROBE_STATE_ARMED ? 1 : 0);
-    status.set_examined_share(1);
-    return status;
-  }
+inline v1::ProbeStatus StatusOf(v1::ProbeState state, const std::string& detail = "") {
+  v1::ProbeStatus status;
+  status.set_state(state);
+  status.set_detail(detail);
+  status.set_functions(state == v1::PROBE_STATE_ARMED ? 1 : 0);
+  status.set_examined_share(1);
+  return status;
+}
 
 // An agent of `shop` on a stream of its own. It answers SetProbes at once, as a real one does.
 class FakeAgent {
