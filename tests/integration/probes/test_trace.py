@@ -54,15 +54,15 @@ def test_repeated_calls_are_folded_and_other_threads_left_out(home):
 
 def test_c_calls_are_optional(home):
     console = home.console(
-        "def key(n): return n\ndef work(box): box.append(sorted([2, 1], key=key))"
+        "def key(n): return n\ndef fill(box): box.append(sorted([2, 1], key=key))"
     )
-    home.arm("trace", "__main__.work", "--c-calls")
-    console.run("work([])")
+    home.arm("trace", "__main__.fill", "--c-calls")
+    console.run("fill([])")
     assert tree(home.hits(1)[0]) == {
-        "/work": 1,
-        "/work/builtins.sorted": 1,
-        "/work/builtins.sorted/key": 2,
-        "/work/list.append": 1,
+        "/fill": 1,
+        "/fill/builtins.sorted": 1,
+        "/fill/builtins.sorted/key": 2,
+        "/fill/list.append": 1,
     }
 
 
