@@ -112,7 +112,7 @@ def test_the_table_of_options_is_read_only():
 def test_summary_and_repr():
     config = Config(depth=6, calls="auto")
     assert config.summary() == "Config(depth=6)"
-    assert repr(config).startswith("Config(calls='auto', depth=6, [backlog=")
+    assert repr(config).startswith("Config(calls='auto', depth=6, [app=(), backlog=")
 
 
 def test_mangling():

@@ -129,7 +129,8 @@ def test_only_the_secret_part_of_a_text_is_masked(marked):
     expected = re.sub("«[^»]*»", "<redacted>", marked)
     assert capture(v=text).values == {"v": expected}
     assert capture(v=text.encode()).values == {"v": expected.encode()}
-    assert capture(v=ValueError(text)).values == {"v.args[0]": expected}
+    error = {"v": "<ValueError, 1 field>", "v.args[0]": expected}
+    assert capture(v=ValueError(text)).values == error
     for indent in range(40):  # Long texts are searched in blocks.
         before, after = "." * indent + "\n", "\n" + "." * (indent % 3 * 20)
         assert capture(v=before + text + after).values == {"v": before + expected + after}
