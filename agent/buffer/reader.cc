@@ -5,7 +5,6 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <ranges>
 
 namespace frametap::buffer {
 
@@ -75,7 +74,8 @@ bool Reader::FindOpenedChunks() {
 bool Reader::ReadRecords(const RecordVisitor& visit) {
   bool intact = FindOpenedChunks();
   // Newest first: whatever was written before a record that we will read, we will then read too.
-  for (OpenChunk& open : std::views::reverse(open_)) {
+  for (size_t left = open_.size(); left > 0; --left) {
+    OpenChunk& open = open_[left - 1];
     open.sealed =
         header().chunk_states[open.index].load(std::memory_order_acquire) != ChunkState::kOpen;
     open.used = mapping_.chunk(open.index).used.load(std::memory_order_acquire);
