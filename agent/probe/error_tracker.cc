@@ -39,6 +39,13 @@ ErrorTracker::ErrorTracker(const Options& options, std::unique_ptr<const capture
       throttle_(options.errors == CallMode::kAll ? 1 : kShareOfBudget * options.budget, NowNs()),
       snapshot_rate_(kSnapshotsPerSecond) {}
 
+void ErrorTracker::Charge(int64_t cost_ns) {
+  if (!throttle_.Charge(cost_ns)) return;
+  // The control thread may wait longer for the GIL than the whole spell lasted.
+  SendSight(buffer::Blindness::kBudget);
+  RequestStep();
+}
+
 uint32_t ErrorTracker::SerialOf(const PyObject* type, const PyTracebackObject* traceback) {
   const PyTracebackObject* entry = traceback->tb_next;
   for (int count = 0; entry != nullptr && count < kMostEntriesApart;
@@ -55,7 +62,7 @@ uint32_t ErrorTracker::SerialOf(const PyObject* type, const PyTracebackObject* t
 void ErrorTracker::OnUnwind(Frame* frame, Frame* caller, PyObject* type, PyObject* exception,
                             const PyTracebackObject* traceback) {
   if (throttle_.resting() || hook::output == nullptr) return;
-  if (throttle_.Charge(kUnwindNs)) RequestStep();
+  Charge(kUnwindNs);
   // A call that the recursion limit refused has no entry.
   if (traceback == nullptr || cpython::FrameOf(traceback->tb_frame) != frame) return;
 
@@ -77,7 +84,7 @@ void ErrorTracker::OnUnwind(Frame* frame, Frame* caller, PyObject* type, PyObjec
   if (!hook::output->SendMessage(MessageType::kErrorStep, {BytesOf(step)})) {
     hook::CountLoss(buffer::Loss::kErrorDropped);
   }
-  if (throttle_.Charge(kStepNs)) RequestStep();
+  Charge(kStepNs);
   if (step.is_first != 0)
     MaybeSnapshot(frame, caller, exception != nullptr ? exception : type, step);
 }
@@ -130,7 +137,7 @@ void ErrorTracker::MaybeSnapshot(Frame* frame, Frame* caller, PyObject* exceptio
   snapshot.AddCallers(caller, locals);
   snapshot.AddRequest(frame);
   snapshot.Send(buffer::Fate::kComplete);
-  if (throttle_.Charge(MeasuredNs(now_ns, NowNs()))) RequestStep();
+  Charge(MeasuredNs(now_ns, NowNs()));
 }
 
 void ErrorTracker::ReportSight(bool hooked, bool paused, int64_t now_ns) {
@@ -146,6 +153,10 @@ void ErrorTracker::ReportSight(bool hooked, bool paused, int64_t now_ns) {
                               : !hooked             ? Blindness::kNoHook
                                                     : Blindness::kNone;
   if (blindness != Blindness::kNone) seen_.clear();
+  SendSight(blindness);
+}
+
+void ErrorTracker::SendSight(buffer::Blindness blindness) const {
   const buffer::ErrorSight sight{buffer::ReadClockNs(CLOCK_REALTIME), blindness,
                                  searches_ > 1 && !has_application_code_ ? 1U : 0U};
   if (hook::output != nullptr)

@@ -43,6 +43,8 @@ class ErrorTracker {
     buffer::FunctionIndex index;
   };
 
+  void Charge(int64_t cost_ns);
+  void SendSight(buffer::Blindness blindness) const;
   // Zero if it has not been seen.
   uint32_t SerialOf(const PyObject* type, const PyTracebackObject* traceback);
   buffer::FunctionIndex IndexOfType(PyObject* type);
