@@ -7,8 +7,9 @@ namespace frametap::probe {
 namespace {
 
 constexpr double kSecondNs = 1e9;
-// Costs are partly modelled, so aim below the limit.
-constexpr double kMargin = 0.8;
+// About half of the real cost is never charged: CPython instruments or specialises the running code
+// again after each rest, and a capture evicts the application's data from the caches.
+constexpr double kMargin = 0.45;
 
 }  // namespace
 

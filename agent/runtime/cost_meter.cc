@@ -17,6 +17,8 @@ using buffer::ReadClockNs;
 // Per word, which is half a call, and apart from reading the clock. See docs/performance.md.
 constexpr double kHookNs = cpython::kEvaluatorSeesEveryCall ? 8 : 16;
 constexpr double kFoldNs = 6;
+// The figures above are for warm caches. In a real application's short spells it is this much more.
+constexpr double kColdFactor = 1.7;
 // CPython has to specialise or instrument the running code again as a spell starts and ends.
 constexpr double kSpellNs = 1'000'000;
 
@@ -53,13 +55,14 @@ CostMeter::Reading CostMeter::Read(int64_t elapsed_ns, int64_t recorded_ns) {
   const double busy = std::min(process_ns / static_cast<double>(elapsed_ns + 1), 1.0);
   return {.usage = {.elapsed_ns = elapsed_ns,
                     .recorded_ns = recorded_ns,
-                    .call_cost_ns = hook_ns + words * kFoldNs,
-                    .cost_ns = hook_ns + reader_ns + fixed_ns},
+                    .call_cost_ns = kColdFactor * hook_ns + words * kFoldNs,
+                    .cost_ns = kColdFactor * hook_ns + reader_ns + fixed_ns},
           .displaced_ns = hook_ns * busy};
 }
 
 uint64_t CostMeter::WordsAfterSpending(double cost_ns) const {
-  return words_ + static_cast<uint64_t>(cost_ns / (clock_read_ns_ + kHookNs + kFoldNs));
+  return words_ +
+         static_cast<uint64_t>(cost_ns / (kColdFactor * (clock_read_ns_ + kHookNs) + kFoldNs));
 }
 
 }  // namespace frametap::runtime
