@@ -44,8 +44,7 @@ std::vector<int> LinesOf(PyCodeObject* code) {
   std::ranges::sort(lines);
   lines.erase(std::ranges::unique(lines).begin(), lines.end());
   // The line of a `def` holds only the prologue, unless the body is on it too.
-  if (lines.size() > 1 && (code->co_flags & CO_OPTIMIZED) != 0 &&
-      PyUnicode_READ_CHAR(code->co_name, 0) != '<') {
+  if (lines.size() > 1 && IsFunction(code) && PyUnicode_READ_CHAR(code->co_name, 0) != '<') {
     std::erase(lines, code->co_firstlineno);
   }
   return lines;

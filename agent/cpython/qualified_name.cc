@@ -55,9 +55,9 @@ void NameNestedCode(PyCodeObject* outer, PyObject* outer_name) {
   // A dataclass's methods get their real names only as functions.
   if (PyUnicode_CompareWithASCIIString(outer->co_name, "__create_fn__") == 0) return;
   const bool is_module = PyUnicode_CompareWithASCIIString(outer->co_name, "<module>") == 0;
-  const bool is_scope = (outer->co_flags & CO_OPTIMIZED) != 0 &&
-                        (PyUnicode_FindChar(outer->co_name, '<', 0, 1, 1) != 0 ||
-                         PyUnicode_CompareWithASCIIString(outer->co_name, "<lambda>") == 0);
+  const bool is_scope =
+      IsFunction(outer) && (PyUnicode_FindChar(outer->co_name, '<', 0, 1, 1) != 0 ||
+                            PyUnicode_CompareWithASCIIString(outer->co_name, "<lambda>") == 0);
   for (Py_ssize_t index = 0; index < PyTuple_GET_SIZE(outer->co_consts); ++index) {
     PyObject* constant = PyTuple_GET_ITEM(outer->co_consts, index);
     auto* inner = reinterpret_cast<PyCodeObject*>(constant);
@@ -96,7 +96,7 @@ PyObject* QualifiedNameOf(PyFunctionObject* function) {
 
 PyObject* QualifiedNameOf(const Frame* frame) {
   PyCodeObject* code = CodeOf(frame);
-  if ((code->co_flags & CO_OPTIMIZED) != 0 && KnownName(code) == nullptr) {
+  if (IsFunction(code) && KnownName(code) == nullptr) {
     PyObject* self = code->co_argcount > 0 ? SlotOf(frame, 0) : nullptr;
     // Each level is finished, which names the neighbours too and so saves their searches.
     SearchModule(GlobalsOf(frame),

@@ -25,8 +25,7 @@ constinit thread_local int unhooked_here = 0;
 bool missed_calls = false;
 
 PyObject* EvaluateExposingSubscripts(PyThreadState* thread, Frame* frame, int throwing) {
-  if ((cpython::CodeOf(frame)->co_flags & CO_OPTIMIZED) != 0)
-    return previous(thread, frame, throwing);
+  if (cpython::IsFunction(cpython::CodeOf(frame))) return previous(thread, frame, throwing);
   PyObject* result = previous(thread, frame, throwing);
   if (result != nullptr) cpython::ExposeSubscriptOf(frame);
   return result;

@@ -42,7 +42,7 @@ Probes Matching(const cpython::Frame* frame) {
   const std::string name =
       hook::FullName(cpython::GlobalsOf(frame), cpython::QualifiedNameOf(frame));
   const std::string file = hook::Utf8Of(code->co_filename);
-  const bool is_function = (code->co_flags & CO_OPTIMIZED) != 0;
+  const bool is_function = cpython::IsFunction(code);
   for (const std::shared_ptr<Probe>& probe : ProbesToMatch()) {
     if ((is_function && probe->MatchesName(name)) ||
         (probe->MatchesFile(file) &&

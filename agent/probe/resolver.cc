@@ -164,11 +164,11 @@ Resolution Resolver::ResolveName(const Target& target, int aliases_left) const {
                         .globals = cpython::Ref(cpython::NewRef(module->globals))};
   Strings known;
   for (NamedCode& named : CodeIn(held_, *module)) {
-    if (target.MatchesName(named.name) && (named.code->co_flags & CO_OPTIMIZED) != 0) {
+    if (target.MatchesName(named.name) && cpython::IsFunction(named.code)) {
       if (target.is_glob()) return resolution;
       Keep(named, false, resolution);
     }
-    if ((named.code->co_flags & CO_OPTIMIZED) != 0) known.push_back(std::move(named.name));
+    if (cpython::IsFunction(named.code)) known.push_back(std::move(named.name));
   }
   return resolution.code.empty() ? Explain(target, *module, known, aliases_left)
                                  : std::move(resolution);

@@ -35,9 +35,6 @@ class Roots {
   std::span<const std::string_view> Capture(const capture::Policy& policy,
                                             capture::Secrets& secrets);
 
-  // Of all the lists.
-  std::span<const capture::NamedValue> values() const { return values_; }
-
  private:
   void Add(PyObject* name, PyObject* value);
 
