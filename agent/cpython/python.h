@@ -25,6 +25,15 @@ inline PyObject* NewRef(PyObject* object) {
   return object;
 }
 
+// Needs no GIL. Py_IsInitialized is no stand-in: from 3.15 it is false while `site` runs too.
+inline bool IsFinalizing() {
+#if PY_VERSION_HEX >= 0x030D0000
+  return Py_IsFinalizing() != 0;
+#else
+  return _Py_IsFinalizing() != 0;
+#endif
+}
+
 // Tells a free-threaded interpreter that the module needs no GIL.
 inline void DeclareThreadSafe([[maybe_unused]] PyObject* module) {
 #ifdef Py_GIL_DISABLED

@@ -47,8 +47,8 @@ void* ControlThread::Run(void* self) {
   thread.kernel_id_ = syscall(SYS_gettid);
   pthread_setname_np(pthread_self(), "frametap");
   // Python is finalised under us only if the application has cleared the atexit handlers.
-  while (!thread.stopping_ && Py_IsInitialized() != 0) {
-    if (!thread.work_->Wait(thread.stopping_) || Py_IsInitialized() == 0) continue;
+  while (!thread.stopping_ && !cpython::IsFinalizing()) {
+    if (!thread.work_->Wait(thread.stopping_) || cpython::IsFinalizing()) continue;
     const PyGILState_STATE state = PyGILState_Ensure();
     try {
       thread.work_->Do();

@@ -90,3 +90,12 @@ def test_a_probe_on_everything_examines_a_share_and_says_so(home):
     calls = int(console.run("flood(2)"))
     row = eventually(lambda: (row := home.probe(probe))["examined_share"] < 0.5 and row)
     assert 0 < row["examined"] < calls / 2
+
+
+def test_probes_work_after_a_slow_sitecustomize(home):
+    home.script("import time; time.sleep(0.3)", "sitecustomize.py")
+    home.environment["PYTHONPATH"] = str(home.folder)
+    console = home.console("def work(n): pass")
+    home.arm("watch", "__main__.work")
+    console.run("work(1)")
+    assert home.hits(1)[0]["values"]["n"] == 1
