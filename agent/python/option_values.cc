@@ -43,6 +43,7 @@ Ref ToPython(const std::string& text) {
   return Ref(PyUnicode_FromStringAndSize(text.data(), static_cast<Py_ssize_t>(text.size())));
 }
 Ref ToPython(CallMode mode) { return HostText(ModeName(mode)); }
+Ref ToPython(bool on) { return Ref(PyBool_FromLong(on ? 1 : 0)); }
 Ref ToPython(double share) { return Ref(PyFloat_FromDouble(share)); }
 Ref ToPython(std::unsigned_integral auto number) {
   return Ref(PyLong_FromUnsignedLongLong(number));

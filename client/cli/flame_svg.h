@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "frametap/v1/query.pb.h"
+#include "frametap/v1/profile_query.pb.h"
 
 namespace frametap::cli {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/cli/text.h"
-#include "frametap/v1/query.pb.h"
+#include "frametap/v1/snapshot_view.pb.h"
 
 namespace frametap::cli {
 

@@ -5,7 +5,7 @@
 
 #include "absl/status/status.h"
 #include "client/cli/source_files.h"
-#include "frametap/v1/query.pb.h"
+#include "frametap/v1/snapshot_view.pb.h"
 
 namespace frametap::cli {
 

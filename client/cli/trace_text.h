@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "frametap/v1/query.pb.h"
+#include "frametap/v1/snapshot_view.pb.h"
 
 namespace frametap::cli {
 

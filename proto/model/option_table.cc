@@ -26,6 +26,8 @@ constexpr std::array<std::string_view, 3> kModeNames = {"auto", "all", "off"};
 constexpr OptionRule Name(uint64_t bytes) { return {OptionKind::kName, "NAME", 0, bytes}; }
 constexpr OptionRule Address() { return {OptionKind::kAddress, "ADDRESS", 0, kMaxItemBytes}; }
 constexpr OptionRule Mode() { return {OptionKind::kMode, "auto|all|off"}; }
+constexpr OptionRule File() { return {OptionKind::kName, "FILE", 0, kMaxItemBytes}; }
+constexpr OptionRule Switch() { return {OptionKind::kSwitch, "true|false"}; }
 constexpr OptionRule Share() { return {OptionKind::kShare, "SHARE"}; }
 constexpr OptionRule List(std::string_view item) { return {OptionKind::kList, item}; }
 constexpr OptionRule Count(uint64_t min, uint64_t max) {
@@ -91,6 +93,12 @@ bool Read(std::string_view item, const OptionRule& /*rule*/, CallMode& value) {
   return on.has_value();
 }
 
+bool Read(std::string_view item, const OptionRule& /*rule*/, bool& value) {
+  const std::optional<bool> on = ParseBool(item);
+  value = on.value_or(false);
+  return on.has_value();
+}
+
 template <std::unsigned_integral Number>
 bool Read(std::string_view item, const OptionRule& rule, Number& value) {
   const auto number = rule.kind == OptionKind::kSize ? ParseSize(item) : ParseCount(item);
@@ -122,6 +130,7 @@ bool Read(std::string_view item, const OptionRule& /*rule*/, Labels& value) {
 
 Strings Write(const std::string& value, const OptionRule& /*rule*/) { return {value}; }
 Strings Write(const Strings& value, const OptionRule& /*rule*/) { return value; }
+Strings Write(bool value, const OptionRule& /*rule*/) { return {value ? "true" : "false"}; }
 Strings Write(double value, const OptionRule& /*rule*/) { return {FormatShare(value)}; }
 Strings Write(CallMode value, const OptionRule& /*rule*/) { return {std::string(ModeName(value))}; }
 
@@ -180,6 +189,8 @@ std::string OptionSpec::Expected() const {
       return "HOST:PORT or unix:PATH, with no user or password";
     case OptionKind::kMode:
       return "auto, all or off";
+    case OptionKind::kSwitch:
+      return "true or false";
     case OptionKind::kCount:
       return "a whole number from " + to_string(rule.min) + " to " + to_string(rule.max);
     case OptionKind::kSize:

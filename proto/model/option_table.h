@@ -15,7 +15,17 @@ namespace frametap {
 // Why something was refused, in one line for the user. Empty on success.
 using Problem = std::optional<std::string>;
 
-enum class OptionKind : uint8_t { kName, kAddress, kMode, kCount, kSize, kShare, kList, kPairs };
+enum class OptionKind : uint8_t {
+  kName,
+  kAddress,
+  kMode,
+  kSwitch,
+  kCount,
+  kSize,
+  kShare,
+  kList,
+  kPairs
+};
 
 struct OptionRule {
   OptionKind kind;
@@ -34,7 +44,7 @@ struct OptionSpec {
   std::string_view name;
   std::string_view doc;
   OptionRule rule;
-  std::variant<std::string Options::*, CallMode Options::*, uint32_t Options::*,
+  std::variant<std::string Options::*, CallMode Options::*, bool Options::*, uint32_t Options::*,
                uint64_t Options::*, double Options::*, Strings Options::*, Labels Options::*>
       field;
 

@@ -21,6 +21,12 @@ using Strings = std::vector<std::string>;
          "The name that queries use. Unset, it is the name of the script or module.")            \
   OPTION(std::string, collector, {}, Address(),                                                  \
          "Where the collector listens. Unset, a private local one is started when needed.")      \
+  OPTION(std::string, token_file, {}, File(), "A file with the token to show the collector.")    \
+  OPTION(std::string, tls_ca, {}, File(),                                                        \
+         "The certificates that vouch for the collector. Unset, the system's.")                  \
+  OPTION(std::string, tls_cert, {}, File(),                                                      \
+         "The certificate to show the collector, for mutual TLS.")                               \
+  OPTION(std::string, tls_key, {}, File(), "The private key of tls_cert.")                       \
   OPTION(Labels, labels, {}, Pairs("label"),                                                     \
          "Labels on everything that the process reports, for queries to filter by.")             \
   OPTION(CallMode, calls, CallMode::kAuto, Mode(),                                               \
@@ -33,6 +39,12 @@ using Strings = std::vector<std::string>;
          "Functions whose arguments and result are captured.")                                   \
   OPTION(uint32_t, watch_rate, 100, Count(1, 1'000'000),                                         \
          "The most snapshots that one probe takes in a second, in one process.")                 \
+  OPTION(Strings, probe_allow, {}, List("GLOB"),                                                 \
+         "The only functions whose values may be captured. Unset, any.")                         \
+  OPTION(Strings, probe_deny, {}, Additive(List("GLOB")),                                        \
+         "Functions whose values are never captured.")                                           \
+  OPTION(bool, crash_handler, true, Switch(),                                                    \
+         "Whether a fatal signal is caught to capture the faulting stack.")                      \
   OPTION(double, budget, 0.02, Share(),                                                          \
          "The share of one core that recording calls may cost when calls is auto.")              \
   OPTION(double, probe_budget, 0.05, Share(), "The share of one core that all probes may cost.") \

@@ -1,7 +1,11 @@
 // The logic of the query service, free of any transport. query.proto says what each answer holds.
 #pragma once
 
-#include "frametap/v1/query.pb.h"
+#include "frametap/v1/error_query.pb.h"
+#include "frametap/v1/export.pb.h"
+#include "frametap/v1/process_query.pb.h"
+#include "frametap/v1/profile_query.pb.h"
+#include "frametap/v1/snapshot_query.pb.h"
 #include "proto/model/limits.h"
 #include "server/store/store.h"
 

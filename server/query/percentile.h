@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "frametap/v1/query.pb.h"
+#include "frametap/v1/profile_query.pb.h"
 
 namespace frametap {
 

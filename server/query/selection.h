@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "frametap/v1/query.pb.h"
+#include "frametap/v1/selection.pb.h"
 #include "server/store/store.h"
 
 namespace frametap {

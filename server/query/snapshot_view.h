@@ -1,7 +1,7 @@
 // Turns a stored snapshot into what answers show of it.
 #pragma once
 
-#include "frametap/v1/query.pb.h"
+#include "frametap/v1/snapshot_view.pb.h"
 #include "proto/model/access_path.h"
 #include "server/query/function_directory.h"
 #include "server/store/store.h"

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "frametap/v1/query.pb.h"
+#include "frametap/v1/snapshot_view.pb.h"
 #include "proto/model/values.h"
 
 namespace frametap {

@@ -82,7 +82,7 @@ struct ErrorSight {
 };
 
 // The kinds of entry in the registry. The numbers are stored.
-enum class Registry { kRecordings = 1, kProbes = 2, kPauses = 3 };
+enum class Registry { kRecordings = 1, kProbes = 2, kPauses = 3, kProbeConditions = 4 };
 
 class Store {
  public:

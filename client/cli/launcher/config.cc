@@ -25,6 +25,7 @@ std::string Json(std::string_view text) {
 }
 
 std::string Json(CallMode mode) { return Json(ModeName(mode)); }
+std::string Json(bool on) { return on ? "true" : "false"; }
 std::string Json(double share) { return FormatDecimal(share); }
 std::string Json(std::unsigned_integral auto number) { return std::to_string(number); }
 
