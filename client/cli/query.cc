@@ -125,7 +125,8 @@ void NoteNothing(const Arguments& arguments, std::string_view things) {
 }
 
 bool HasGaps(const v1::Quality& quality) {
-  return !quality.gaps().empty() || quality.silent_processes() > 0;
+  return !quality.gaps().empty() || quality.silent_processes() > 0 ||
+         quality.expired_before_unix_ns() != 0 || quality.rounded_to_ns() != 0;
 }
 
 void NoteQuality(const Arguments& arguments, const v1::Quality& quality, bool may_be_exact) {
@@ -139,6 +140,15 @@ void NoteQuality(const Arguments& arguments, const v1::Quality& quality, bool ma
   if (quality.silent_processes() > 0) {
     Note(arguments, "Gap: " + Counted(quality.silent_processes(), "process has", "processes have") +
                         " stopped reporting. See `frametap ps`.");
+  }
+  if (quality.expired_before_unix_ns() != 0) {
+    Note(arguments, "Gap: data from before " + TimeText(quality.expired_before_unix_ns()) +
+                        " has expired. See --keep and --max-size of frametapd.");
+  }
+  if (quality.rounded_to_ns() != 0) {
+    Note(arguments, "Rounded: data of this age is kept in steps of " +
+                        FormatDuration(std::chrono::nanoseconds(quality.rounded_to_ns())) +
+                        ", and the range has been rounded to them.");
   }
 }
 

@@ -149,6 +149,11 @@ absl::StatusOr<v1::Quality> Assess(Store& store, const Filter& filter, Subject s
   FRAMETAP_TRY(ScanGapsOf(store, filter, subject, add));
   FRAMETAP_ASSIGN(const uint32_t silent, CountSilent(store, filter));
   quality.set_silent_processes(silent);
+  FRAMETAP_ASSIGN(const Expiry expiry, store.ReadExpiry(filter));
+  quality.set_expired_before_unix_ns(expiry.before_unix_ns);
+  if (subject == Subject::kCalls || subject == Subject::kErrors) {
+    quality.set_rounded_to_ns(expiry.cut_slot_ns);
+  }
   return quality;
 }
 

@@ -81,6 +81,27 @@ struct ErrorSight {
   bool no_application_code = false;
 };
 
+// How much is kept. Whichever is reached first applies.
+struct Retention {
+  int64_t age_ns = 0;
+  uint64_t bytes = 0;
+};
+
+// What retention has taken from one range of one service. Zero stands for nothing.
+struct Expiry {
+  int64_t before_unix_ns = 0;         // Data of any kind.
+  int64_t events_before_unix_ns = 0;  // Trace blocks, which may go sooner.
+  // Old calls and errors are kept only as the sums of slots. This is the widest such slot.
+  int64_t slot_ns = 0;
+  // The widest that an end of the range cuts. The range has all of that slot, or none.
+  int64_t cut_slot_ns = 0;
+};
+
+struct Usage {
+  uint64_t bytes = 0;
+  uint64_t free_bytes = 0;  // On the disk.
+};
+
 // The kinds of entry in the registry. The numbers are stored.
 enum class Registry { kRecordings = 1, kProbes = 2, kPauses = 3, kProbeConditions = 4 };
 
@@ -99,7 +120,24 @@ class Store {
   // Does the background work that is due. It changes no answer, and may be stopped at any point.
   virtual absl::Status Maintain(int64_t now_unix_ns, Interrupt interrupt) = 0;
 
-  // Every service that has ever reported, in order.
+  // Removes what is too old or too much, detail first, and frees its space. It works in short
+  // steps, and may be stopped at any point. For one thread at a time.
+  virtual absl::Status Expire(const Retention& retention, int64_t now_unix_ns,
+                              Interrupt interrupt) = 0;
+  // Read after some data, it covers all that the data lacked.
+  virtual absl::StatusOr<Expiry> ReadExpiry(const Filter& filter) = 0;
+  virtual absl::StatusOr<Usage> ReadUsage() = 0;
+
+  // Visits, piece by piece, a file that holds the whole store as of one moment.
+  virtual absl::Status Backup(Interrupt interrupt, Visitor<std::string_view> visit) = 0;
+
+  // The audit log. An entry is named by its time and service, and a put replaces. The scan gives
+  // the latest first, and takes an empty service for any.
+  virtual absl::Status PutAuditEntry(int64_t unix_ns, std::string_view service,
+                                     std::string_view entry) = 0;
+  virtual absl::Status ScanAuditEntries(const Filter& filter, Visitor<std::string_view> visit) = 0;
+
+  // Every service that has data, in order.
   virtual absl::StatusOr<std::vector<std::string>> ReadServices() = 0;
 
   // The agents whose life, from their start to their latest batch, overlaps the range.

@@ -100,10 +100,13 @@ absl::Status AppendBatch(Connection& connection, const v1::Batch& batch, std::se
 absl::Status AppendRequests(Connection& connection,
                             std::span<const v1::ConnectRequest* const> requests) {
   std::set<Slot> touched;
+  const int64_t now = absl::GetCurrentTimeNanos();
   for (const v1::ConnectRequest* request : requests) {
     for (const v1::Function& function : request->functions()) {
-      FRAMETAP_TRY(connection.Run("INSERT OR IGNORE INTO functions VALUES (?, ?)", function.id(),
-                                  Blob{function.SerializeAsString()}));
+      FRAMETAP_TRY(
+          connection.Run("INSERT INTO functions VALUES (?1, ?2, ?3) ON CONFLICT (id)"
+                         " DO UPDATE SET defined_ns = ?3 WHERE defined_ns < ?3",
+                         function.id(), Blob{function.SerializeAsString()}, now - now % kHourNs));
     }
     if (request->has_batch()) FRAMETAP_TRY(AppendBatch(connection, request->batch(), touched));
   }

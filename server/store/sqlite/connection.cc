@@ -89,6 +89,19 @@ absl::Status Connection::Transact(const char* begin, absl::FunctionRef<absl::Sta
   return status;
 }
 
+absl::Status Connection::CopyTo(const std::string& path,
+                                absl::FunctionRef<absl::Status()> interrupt) {
+  constexpr int kStepsBetweenChecks = 10'000;
+  const auto is_interrupted = [](void* check) {
+    return (*static_cast<decltype(interrupt)*>(check))().ok() ? 0 : 1;
+  };
+  sqlite3_progress_handler(database_.get(), kStepsBetweenChecks, is_interrupted, &interrupt);
+  const absl::Status status = Run("VACUUM INTO ?", path);
+  sqlite3_progress_handler(database_.get(), 0, nullptr, nullptr);
+  FRAMETAP_TRY(interrupt());
+  return status;
+}
+
 absl::Status Connection::LastError() const {
   const int code = sqlite3_errcode(database_.get());
   return {code == SQLITE_CORRUPT ? absl::StatusCode::kDataLoss : absl::StatusCode::kInternal,

@@ -80,6 +80,9 @@ class Connection {
     return Transact("BEGIN IMMEDIATE", body);
   }
 
+  // Writes a compact copy of the database, as of one moment, to a new file.
+  absl::Status CopyTo(const std::string& path, absl::FunctionRef<absl::Status()> interrupt);
+
  private:
   struct Closer {
     void operator()(sqlite3* database) const;

@@ -10,12 +10,11 @@
 namespace frametap::sqlite {
 namespace {
 
-constexpr int64_t kMinute = 60'000'000'000;
 // By tier. Each divides the next.
-constexpr std::array<int64_t, 3> kSlotNs = {1, kMinute, 60 * kMinute};
+constexpr std::array<int64_t, 3> kSlotNs = {1, kMinuteNs, kHourNs};
 // Where a range cuts a stretch, it takes an even share. Only the shortness of a stretch that was
 // partly seen keeps that near the truth.
-constexpr int64_t kMaxPartlySeenNs = kMinute;
+constexpr int64_t kMaxPartlySeenNs = kMinuteNs;
 
 absl::Status AddSight(Connection& connection, const v1::Process& process, int64_t series,
                       const v1::ErrorReport& report) {

@@ -1,6 +1,5 @@
 #include "server/store/sqlite/profiles.h"
 
-#include <array>
 #include <map>
 #include <span>
 
@@ -10,11 +9,6 @@
 namespace frametap::sqlite {
 namespace {
 
-constexpr int64_t kSecond = 1'000'000'000;
-// By tier. Each divides the next. The 2 s tier keeps the ragged ends of a range cheap for a fleet.
-constexpr std::array<int64_t, 6> kSlotNs = {
-    1, 2 * kSecond, 10 * kSecond, 60 * kSecond, 600 * kSecond, 3600 * kSecond};
-constexpr int kTopTier = kSlotNs.size() - 1;
 // How long after a slot's end its last windows usually take to arrive.
 constexpr int64_t kSettleNs = kSecond;
 // A slot with fewer rows under it would save too little to be worth its space.
@@ -197,6 +191,27 @@ absl::Status FillSlot(Connection& connection, const Slot& slot, const SlotSums& 
   }
   return connection.Run("DELETE FROM stale_slots WHERE tier = ? AND time_ns = ? AND service = ?",
                         slot.tier, slot.start_ns, slot.service);
+}
+
+absl::Status CollapseSlot(Connection& connection, const Slot& slot) {
+  const int64_t start = slot.start_ns;
+  const int64_t end = start + kSlotNs[slot.tier];
+  for (int tier = 0; tier < slot.tier; ++tier) {
+    for (const char* sql :
+         {"DELETE FROM profiles WHERE service = ? AND tier = ? AND time_ns >= ? AND time_ns < ?",
+          "DELETE FROM stale_slots WHERE service = ? AND tier = ? AND time_ns >= ?"
+          " AND time_ns < ?"}) {
+      FRAMETAP_TRY(connection.Run(sql, slot.service, tier, start, end));
+    }
+  }
+  FRAMETAP_TRY(connection.Run(
+      "DELETE FROM profiles WHERE service = ? AND tier = ? AND time_ns = ? AND series = ?",
+      slot.service, slot.tier, start, kAllSeries));
+  // In the middle, so that a range's end is in effect rounded to the nearest edge of a slot.
+  return connection.Run(
+      "UPDATE profiles SET tier = 0, time_ns = ?4, start_ns = ?3"
+      " WHERE service = ?1 AND tier = ?2 AND time_ns = ?3",
+      slot.service, slot.tier, start, start + (end - start) / 2);
 }
 
 }  // namespace frametap::sqlite

@@ -8,6 +8,7 @@
 // slot that is there is right, and where one is missing, a read takes the tier below.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <set>
 #include <string>
@@ -18,6 +19,12 @@
 #include "server/store/store.h"
 
 namespace frametap::sqlite {
+
+inline constexpr int64_t kSecond = 1'000'000'000;
+// By tier. Each divides the next. The 2 s tier keeps the ragged ends of a range cheap for a fleet.
+inline constexpr std::array<int64_t, 6> kSlotNs = {
+    1, 2 * kSecond, 10 * kSecond, 60 * kSecond, 600 * kSecond, 3600 * kSecond};
+inline constexpr int kTopTier = kSlotNs.size() - 1;
 
 struct Slot {
   int tier = 0;
@@ -58,5 +65,7 @@ absl::StatusOr<std::vector<Slot>> DueSlots(Connection& connection, int64_t now_u
 absl::StatusOr<SlotSums> SumSlot(Connection& connection, const Slot& slot, Interrupt interrupt);
 // Runs in a write transaction. Does nothing if the sums are out of date.
 absl::Status FillSlot(Connection& connection, const Slot& slot, const SlotSums& sums);
+// Runs in a write transaction. Makes the sums of a slot that is there its only windows.
+absl::Status CollapseSlot(Connection& connection, const Slot& slot);
 
 }  // namespace frametap::sqlite

@@ -4,6 +4,7 @@
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 
 #include <algorithm>
+#include <array>
 
 #include "absl/strings/str_cat.h"
 
@@ -67,6 +68,28 @@ CREATE TABLE registry (kind INTEGER, service TEXT, key INTEGER, value BLOB,
   PRIMARY KEY (kind, service, key));
 )sql";
 
+// Each takes the tables to the next version, from 1.
+constexpr std::array<const char*, kSchemaVersion - 1> kUpgrades = {R"sql(
+ALTER TABLE functions ADD COLUMN defined_ns INTEGER;
+UPDATE functions SET defined_ns = strftime('%s') * 1000000000;
+CREATE INDEX functions_by_time ON functions (defined_ns);
+ALTER TABLE registry ADD COLUMN put_ns INTEGER;
+UPDATE registry SET put_ns = strftime('%s') * 1000000000;
+CREATE INDEX agents_by_time ON agents (service, made_ns);
+CREATE INDEX error_examples_by_time ON error_examples (service, end_ns);
+CREATE TABLE horizons (service TEXT, kind INTEGER, time_ns INTEGER,
+  PRIMARY KEY (service, kind)) WITHOUT ROWID;
+CREATE TABLE audit (time_ns INTEGER, service TEXT, entry BLOB, PRIMARY KEY (time_ns, service));
+)sql"};
+
+absl::Status Upgrade(Connection& connection, int64_t version) {
+  for (; version < kSchemaVersion; ++version) {
+    FRAMETAP_TRY(connection.RunScript(
+        absl::StrCat(kUpgrades[version - 1], "PRAGMA user_version = ", version + 1)));
+  }
+  return absl::OkStatus();
+}
+
 // A v1::Process with labels alone, in order, so that equal sets give equal bytes.
 std::string EncodeLabels(const v1::Process& process) {
   v1::Process labelled;
@@ -90,8 +113,9 @@ absl::Status PrepareSchema(Connection& connection) {
     FRAMETAP_TRY(connection.RunScript(
         "PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL"));
     return connection.Write([&connection] {
-      return connection.RunScript(absl::StrCat(kTables, "PRAGMA application_id = ", kApplicationId,
-                                               "; PRAGMA user_version = ", kSchemaVersion));
+      FRAMETAP_TRY(
+          connection.RunScript(absl::StrCat(kTables, "PRAGMA application_id = ", kApplicationId)));
+      return Upgrade(connection, 1);
     });
   }
   FRAMETAP_ASSIGN(const int64_t application, connection.Integer("PRAGMA application_id"));
@@ -100,12 +124,13 @@ absl::Status PrepareSchema(Connection& connection) {
         "it is another program's database. Name another file with --store");
   }
   FRAMETAP_ASSIGN(const int64_t version, connection.Integer("PRAGMA user_version"));
-  if (version != kSchemaVersion) {
+  if (version < 1 || version > kSchemaVersion) {
     return absl::FailedPreconditionError(
         absl::StrCat("it has schema version ", version, ", and this Frametap reads version ",
                      kSchemaVersion, ". Upgrade Frametap, or move the file away"));
   }
-  return connection.RunScript("PRAGMA journal_mode = WAL");  // A restored backup has lost it.
+  FRAMETAP_TRY(connection.RunScript("PRAGMA journal_mode = WAL"));  // A backup has lost it.
+  return connection.Write([&] { return Upgrade(connection, version); });
 }
 
 std::string Pack(const google::protobuf::MessageLite& message, Texture texture) {

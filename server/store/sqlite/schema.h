@@ -14,9 +14,11 @@
 
 namespace frametap::sqlite {
 
-inline constexpr int kSchemaVersion = 1;
+inline constexpr int kSchemaVersion = 2;
+inline constexpr int64_t kMinuteNs = 60'000'000'000;
+inline constexpr int64_t kHourNs = 60 * kMinuteNs;
 
-// Creates the tables in an empty file. Refuses, untouched, a file that holds anything but them.
+// Creates the tables in an empty file, or upgrades older ones. Refuses, untouched, any other file.
 absl::Status PrepareSchema(Connection& connection);
 
 // A message as a compressed column.

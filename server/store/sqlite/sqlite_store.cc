@@ -1,12 +1,16 @@
 #include "server/store/sqlite/sqlite_store.h"
 
+#include <atomic>
 #include <mutex>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
 #include "server/store/sqlite/append.h"
 #include "server/store/sqlite/errors.h"
+#include "server/store/sqlite/files.h"
 #include "server/store/sqlite/profiles.h"
+#include "server/store/sqlite/retention.h"
 #include "server/store/sqlite/schema.h"
 #include "server/store/sqlite/snapshots.h"
 
@@ -35,6 +39,50 @@ class SqliteStore final : public Store {
       first_failure.Update(Rebuild(slot, interrupt));
     }
     return first_failure;
+  }
+
+  absl::Status Expire(const Retention& retention, int64_t now_unix_ns,
+                      Interrupt interrupt) override {
+    const auto write = [&](Body body) {
+      FRAMETAP_TRY(interrupt());
+      // The mutex is not fair, so those who wait for it are let in first.
+      while (waiting_writers_ > 0) absl::SleepFor(absl::Milliseconds(1));
+      return Write(Sync::kLater, body);
+    };
+    return WithReader([&](Connection& db) {
+      return ApplyRetention(db, write, retention, now_unix_ns, retention_state_);
+    });
+  }
+
+  absl::StatusOr<Expiry> ReadExpiry(const Filter& filter) override {
+    Expiry expiry;
+    FRAMETAP_TRY(Read([&](Connection& db) { return Into(expiry, ExpiryOf(db, filter)); }));
+    return expiry;
+  }
+
+  absl::StatusOr<Usage> ReadUsage() override { return UsageOf(path_); }
+
+  absl::Status Backup(Interrupt interrupt, Visitor<std::string_view> visit) override {
+    const std::unique_lock lock(backup_mutex_, std::try_to_lock);
+    if (!lock) return absl::FailedPreconditionError("a backup is under way. Wait for its end");
+    return SendBackup(path_, interrupt, visit);
+  }
+
+  absl::Status PutAuditEntry(int64_t unix_ns, std::string_view service,
+                             std::string_view entry) override {
+    return Write(Sync::kNow, [&](Connection& db) {
+      return db.Run("REPLACE INTO audit VALUES (?, ?, ?)", unix_ns, service, Blob{entry});
+    });
+  }
+
+  absl::Status ScanAuditEntries(const Filter& filter, Visitor<std::string_view> visit) override {
+    return WithReader([&](Connection& db) {
+      return db.Each(
+          "SELECT entry FROM audit WHERE ? IN ('', service) AND time_ns >= ? AND time_ns < ?"
+          " ORDER BY time_ns DESC",
+          [&](const Row& row) { return visit(row.Bytes(0)); }, filter.service, filter.since_unix_ns,
+          filter.until_unix_ns);
+    });
   }
 
   absl::StatusOr<std::vector<std::string>> ReadServices() override {
@@ -183,13 +231,17 @@ class SqliteStore final : public Store {
   absl::Status PutEntry(Registry registry, std::string_view service, uint64_t key,
                         std::string_view value) override {
     return Write(Sync::kNow, [&](Connection& db) {
-      return db.Run("REPLACE INTO registry VALUES (?, ?, ?, ?)", static_cast<int>(registry),
-                    service, key, Blob{value});
+      return db.Run("REPLACE INTO registry VALUES (?, ?, ?, ?, ?)", static_cast<int>(registry),
+                    service, key, Blob{value}, absl::GetCurrentTimeNanos());
     });
   }
 
   absl::Status DeleteEntry(Registry registry, std::string_view service, uint64_t key) override {
     return Write(Sync::kNow, [&](Connection& db) {
+      if (registry == Registry::kProbes) {
+        FRAMETAP_TRY(db.Run("DELETE FROM hit_logs WHERE probe = ?", key));
+        FRAMETAP_TRY(db.Run("DELETE FROM hit_runs WHERE probe = ?", key));
+      }
       return db.Run("DELETE FROM registry WHERE kind = ? AND service = ? AND key = ?",
                     static_cast<int>(registry), service, key);
     });
@@ -212,7 +264,9 @@ class SqliteStore final : public Store {
   }
 
   absl::Status Write(Sync sync, Body body) {
+    ++waiting_writers_;
     const std::lock_guard lock(writer_mutex_);
+    --waiting_writers_;
     FRAMETAP_TRY(writer_->RunScript(sync == Sync::kNow ? "PRAGMA synchronous = FULL"
                                                        : "PRAGMA synchronous = NORMAL"));
     return writer_->Write([&] { return body(*writer_); });
@@ -271,6 +325,9 @@ class SqliteStore final : public Store {
   }
 
   const std::string path_;
+  RetentionState retention_state_;
+  std::mutex backup_mutex_;
+  std::atomic<int> waiting_writers_ = 0;
   std::mutex writer_mutex_;
   std::unique_ptr<Connection> writer_;
   std::mutex readers_mutex_;
@@ -280,7 +337,10 @@ class SqliteStore final : public Store {
 absl::StatusOr<std::unique_ptr<Store>> Open(const std::string& path) {
   FRAMETAP_ASSIGN(std::unique_ptr<Connection> writer, Connection::Open(path));
   FRAMETAP_TRY(PrepareSchema(*writer));
-  FRAMETAP_TRY(writer->RunScript("PRAGMA journal_size_limit = 67108864"));
+  // Some builds would write zeros over all that expires.
+  FRAMETAP_TRY(
+      writer->RunScript("PRAGMA journal_size_limit = 16777216; PRAGMA secure_delete = FAST"));
+  RemoveUnsentBackup(path);
   return std::make_unique<SqliteStore>(path, std::move(writer));
 }
 
