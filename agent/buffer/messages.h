@@ -164,6 +164,7 @@ struct ProbeTerms {
   uint16_t traces;
   uint8_t lines;
   uint8_t c_calls;
+  uint64_t others_one_in;
 };
 
 template <typename Plain>

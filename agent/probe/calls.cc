@@ -140,7 +140,7 @@ bool OnLine(Frame* frame, ProbedCode& code, uint32_t line) {
       continue;
     }
     wanted = true;
-    if (JudgeAtLine(site, frame) == Verdict::kTrue) SnapshotLine(*site.probe, frame, code);
+    if (JudgeAtLine(site, frame)) SnapshotLine(*site.probe, frame, code);
   }
   return wanted || std::ranges::any_of(code.call_sites, [](const Site& site) {
            return site.probe->looking() && site.probe->spec().terms.lines != 0;

@@ -63,9 +63,7 @@ void Conclude(Probe& probe, Snapshot& snapshot, std::string_view result,
   if (probe.condition() != nullptr) {
     const std::string request(CaptureRequest(probe.policy(), snapshot.secrets(), caller));
     const std::array<std::string_view, 2> lists = {result, request};
-    const Verdict verdict = probe.condition()->Judge(lists, duration_ns);
-    probe.Count(verdict);
-    if (verdict != Verdict::kTrue) return;
+    if (!probe.Wants(probe.condition()->Judge(lists, duration_ns))) return;
   }
   if (!probe.TakeHit(NowNs())) return;
   snapshot.AddCallers(caller);

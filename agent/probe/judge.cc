@@ -125,22 +125,20 @@ EntryVerdict JudgeAtEntry(Site& site, const Frame* frame) {
     }
     entry.verdict = hearing.Judge(std::nullopt, &entry.settled);
     entry.provisional = entry.verdict == Verdict::kUnknown && incomplete;
-    if (!entry.provisional) site.probe->Count(entry.verdict);
+    if (!entry.provisional && site.probe->Wants(entry.verdict)) entry.verdict = Verdict::kTrue;
     return entry;
   });
 }
 
-Verdict JudgeAtLine(Site& site, const Frame* frame) {
+bool JudgeAtLine(Site& site, const Frame* frame) {
   return Examine(*site.probe, [&] {
-    if (site.probe->condition() == nullptr) return Verdict::kTrue;
-    const Verdict verdict = Hearing(site, frame).Judge(std::nullopt, nullptr);
-    site.probe->Count(verdict);
-    return verdict;
+    return site.probe->condition() == nullptr ||
+           site.probe->Wants(Hearing(site, frame).Judge(std::nullopt, nullptr));
   });
 }
 
-Verdict JudgeAtExit(Site& site, const Frame* frame, Snapshot& snapshot, EntryVerdict entry,
-                    Outcome outcome, uint64_t duration_ns) {
+bool JudgeAtExit(Site& site, const Frame* frame, Snapshot& snapshot, EntryVerdict entry,
+                 Outcome outcome, uint64_t duration_ns) {
   Hearing hearing(site, frame);
   hearing.SetEnd(snapshot, outcome);
   for (size_t index = 0; index < site.roots.size(); ++index) {
@@ -149,9 +147,7 @@ Verdict JudgeAtExit(Site& site, const Frame* frame, Snapshot& snapshot, EntryVer
     if (site.roots[index].kind == Kind::kReturn) root = Live(outcome.result);
     if (site.roots[index].kind == Kind::kException) root = Live(outcome.exception);
   }
-  const Verdict verdict = hearing.Judge(duration_ns, &entry.settled);
-  site.probe->Count(verdict);
-  return verdict;
+  return site.probe->Wants(hearing.Judge(duration_ns, &entry.settled));
 }
 
 }  // namespace frametap::probe

@@ -28,13 +28,14 @@ struct EntryVerdict {
   condition::Settled settled;
 };
 
-// With no condition the verdict is true.
+// The verdict is true for a call that the probe wants, which with no condition is each.
 EntryVerdict JudgeAtEntry(Site& site, const cpython::Frame* frame);
-Verdict JudgeAtLine(Site& site, const cpython::Frame* frame);
+// This and the next return whether the probe wants it.
+bool JudgeAtLine(Site& site, const cpython::Frame* frame);
 
 // After a provisional verdict. Variables that had a value on entry are judged by that, as
 // `snapshot` holds it.
-Verdict JudgeAtExit(Site& site, const cpython::Frame* frame, Snapshot& snapshot, EntryVerdict entry,
-                    Outcome outcome, uint64_t duration_ns);
+bool JudgeAtExit(Site& site, const cpython::Frame* frame, Snapshot& snapshot, EntryVerdict entry,
+                 Outcome outcome, uint64_t duration_ns);
 
 }  // namespace frametap::probe

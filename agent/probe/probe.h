@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <optional>
+#include <random>
 #include <string>
 
 #include "agent/probe/cython_target.h"
@@ -68,9 +69,11 @@ class Probe {
     return now_ns;
   }
 
-  void Count(Verdict verdict) {
-    if (verdict == Verdict::kFalse) ++counts.condition_false;
-    if (verdict == Verdict::kUnknown) ++counts.condition_unknown;
+  // Counts a verdict. Returns whether the call is wanted: for that, or as a sample of the others.
+  bool Wants(Verdict verdict) {
+    if (verdict == Verdict::kTrue) return true;
+    ++(verdict == Verdict::kFalse ? counts.condition_false : counts.condition_unknown);
+    return spec_.terms.others_one_in != 0 && random_() % spec_.terms.others_one_in == 0;
   }
 
   // Counts a hit, unless a limit forbids it.
@@ -113,6 +116,7 @@ class Probe {
   std::unique_ptr<const capture::LiveCondition> live_condition_;
   std::vector<cpython::Ref> root_names_;
   RateLimit rate_;
+  std::minstd_rand random_{static_cast<uint32_t>(NowNs())};
   bool looking_ = false;
   // kArmed until it is over for good.
   buffer::ProbeState end_state_ = buffer::ProbeState::kArmed;

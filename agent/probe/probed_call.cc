@@ -53,7 +53,7 @@ void ProbedCall::Finish(cpython::Frame* frame, cpython::Frame* caller, Outcome o
   const int64_t now_ns = NowNs();
   const auto duration_ns = static_cast<uint64_t>(end_ns - start_ns_ - capture_ns_);
   if (!is_hit()) {
-    if (JudgeAtExit(site_, frame, snapshot_, entry_, outcome, duration_ns) != Verdict::kTrue ||
+    if (!JudgeAtExit(site_, frame, snapshot_, entry_, outcome, duration_ns) ||
         !probe().TakeHit(now_ns)) {
       probe().ChargeSince(now_ns);
       return;

@@ -42,7 +42,8 @@ std::string MailOf(const v1::SetProbes& command) {
                                    .rate = probe.rate(),
                                    .traces = probe.kind() == v1::PROBE_KIND_TRACE,
                                    .lines = probe.lines(),
-                                   .c_calls = probe.c_calls()};
+                                   .c_calls = probe.c_calls(),
+                                   .others_one_in = probe.others_one_in()};
     std::string texts;
     AppendMessage(texts, MessageType::kTarget, probe.target());
     AppendMessage(texts, MessageType::kWhen, probe.when());
