@@ -10,6 +10,8 @@ add_executable(frametap-uplink uplink/main.cc)
 target_link_libraries(frametap-uplink PRIVATE frametap_uplink)
 install(TARGETS frametap-uplink DESTINATION frametap/_bin COMPONENT programs)
 
+add_subdirectory(attach)
+
 # The parts of capture/ that look only at text, built once for all Pythons.
 file(GLOB text_sources CONFIGURE_DEPENDS capture/secret*.cc capture/text_scan*.cc)
 add_library(frametap_capture STATIC ${text_sources})

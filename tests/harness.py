@@ -63,8 +63,8 @@ class Home:
         return self._started[-1]
 
     def start(self, *arguments, flags=("--calls", "all"), **options):
-        """Starts Python with these arguments under the agent."""
-        launcher = [FRAMETAP, "run", "--service", "app", *flags, "--"]
+        """Starts Python with these arguments under the agent, or without it if `flags` is None."""
+        launcher = [] if flags is None else [FRAMETAP, "run", "--service", "app", *flags, "--"]
         return self.popen(*launcher, sys.executable, *arguments, **options)
 
     def finish(self, process, code=0, stderr=""):
@@ -179,7 +179,7 @@ class Home:
                 process.wait(5)
             process.kill()
             process.communicate() if not process.stdout.closed else process.wait()
-        for pid in self.uplinks():
+        for pid in self._pids("frametap-attach") + self.uplinks():
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, 9)
         self.cli("stop")

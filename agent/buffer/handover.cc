@@ -11,6 +11,7 @@ namespace frametap::buffer {
 namespace {
 
 constexpr size_t kMaxOptionsBytes = size_t{256} << 10;
+constexpr std::string_view kGuestPrefix = "frametap-guest-";
 
 // Makes a socket, and binds or connects it.
 Descriptor SocketAt(std::string_view name, int (*attach)(int, const sockaddr*, socklen_t)) {
@@ -20,6 +21,25 @@ Descriptor SocketAt(std::string_view name, int (*attach)(int, const sockaddr*, s
   const auto size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + length);
   if (made && attach(made.get(), reinterpret_cast<sockaddr*>(&address), size) == 0) return made;
   return {};
+}
+
+// The listener's name, which this end chose or connected to.
+std::string NameOf(const Descriptor& connection) {
+  sockaddr_un address{};
+  for (const auto ask : {getsockname, getpeername}) {
+    socklen_t size = sizeof address - 1;
+    ask(connection.get(), reinterpret_cast<sockaddr*>(&address), &size);
+    if (address.sun_path[1] != '\0') break;
+  }
+  return &address.sun_path[1];
+}
+
+std::string UserMark(uid_t user) { return "[" + std::to_string(user) + "]"; }
+
+bool IsTrusted(uid_t user, const Descriptor& connection) {
+  if (user == geteuid()) return true;
+  const std::string name = NameOf(connection);
+  return IsGuestName(name) && name.find(UserMark(user)) != std::string::npos;
 }
 
 // A message with room for one descriptor.
@@ -44,14 +64,24 @@ Descriptor ListenAt(std::string_view name) {
 
 Descriptor ConnectTo(std::string_view name) { return SocketAt(name, connect); }
 
+std::string GuestName(uid_t guest, uint64_t random) {
+  return std::string(kGuestPrefix) + UserMark(geteuid()) + UserMark(guest) + std::to_string(random);
+}
+
+bool IsGuestName(std::string_view name) { return name.starts_with(kGuestPrefix); }
+
 std::optional<pid_t> TrustedPeer(const Descriptor& connection) {
   ucred peer{};
   socklen_t size = sizeof peer;
   if (getsockopt(connection.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
-      peer.uid != geteuid()) {
+      !IsTrusted(peer.uid, connection)) {
     return std::nullopt;
   }
   return peer.pid;
+}
+
+Strings UplinkCommand(const std::string& program, const Options& options, const std::string& home) {
+  return {program, options.collector, home, std::to_string(options.backlog)};
 }
 
 bool SendHandover(const Descriptor& connection, const Handover& handover) {

@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "proto/host/descriptor.h"
+#include "proto/model/options.h"
 
 namespace frametap::buffer {
 
@@ -17,8 +18,15 @@ namespace frametap::buffer {
 Descriptor ListenAt(std::string_view name);
 Descriptor ConnectTo(std::string_view name);
 
-// The pid at the other end, if that is a process of this user.
+// A name under which this user's uplink serves the processes of `guest`, for `frametap attach`.
+std::string GuestName(uid_t guest, uint64_t random);
+bool IsGuestName(std::string_view name);
+
+// The pid at the other end, if that is a process of this user or of one in the socket's GuestName.
 std::optional<pid_t> TrustedPeer(const Descriptor& connection);
+
+// How to start an uplink, with its listener as kPassedDescriptor.
+Strings UplinkCommand(const std::string& program, const Options& options, const std::string& home);
 
 struct Handover {
   Descriptor memory;

@@ -22,6 +22,8 @@ class Reader {
 
   Header& header() const { return mapping_.header(); }
   const Identity& identity() const { return identity_; }
+  // The writer gives its pid as its own namespace has it, which may not be the reader's.
+  void SetPid(uint32_t pid) { identity_.pid = pid; }
 
   // Once true, one more round of reading gets all there will ever be.
   bool WriterIsGone() const;

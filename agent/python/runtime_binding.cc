@@ -81,8 +81,10 @@ PyObject* Start(PyObject* /*self*/, PyObject* arguments) try {
 }  // namespace
 
 bool AddRuntime(PyObject* module) {
-  static std::array<PyMethodDef, 2> functions = {{{"start", Start, METH_VARARGS}}};
-  return PyModule_AddFunctions(module, functions.data()) == 0;
+  static std::array<PyMethodDef, 3> functions = {
+      {{"start", Start, METH_VARARGS}, {"stop", Run<&Agent::Stop>, METH_NOARGS}}};
+  return PyModule_AddFunctions(module, functions.data()) == 0 &&
+         PyModule_AddStringConstant(module, "version", FRAMETAP_VERSION) == 0;
 }
 
 }  // namespace frametap::python

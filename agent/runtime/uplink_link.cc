@@ -48,6 +48,7 @@ UplinkLink::UplinkLink(std::string program, Options options)
 
 // Processes share an uplink only if it would be the same in every way.
 std::string UplinkLink::SocketName() const {
+  if (buffer::IsGuestName(program_)) return program_;
   const std::string traits = tree_ + '\0' + program_ + '\0' + options_.collector + '\0' + home_;
   return "frametap-" + std::to_string(geteuid()) + "-" +
          std::to_string(std::hash<std::string>()(traits));
@@ -58,7 +59,8 @@ int UplinkLink::HandOver(Descriptor memory) {
   int error = 0;
   // A sibling may be starting an uplink at the same moment, or the old one may be leaving.
   for (int tries = 0; tries < kHandoverTries; ++tries) {
-    const Descriptor listener = buffer::ListenAt(SocketName());
+    const Descriptor listener =
+        buffer::IsGuestName(program_) ? Descriptor() : buffer::ListenAt(SocketName());
     const Descriptor connection = buffer::ConnectTo(SocketName());
     if (connection && !buffer::TrustedPeer(connection)) {
       tree_ = std::to_string(RandomId());  // Another user has taken the name.
@@ -68,8 +70,7 @@ int UplinkLink::HandOver(Descriptor memory) {
       usleep(1000 << tries);
     } else if (listener) {
       // The message waits in the socket, so the uplink can take its time to start.
-      return SpawnDetached({program_, options_.collector, home_, std::to_string(options_.backlog)},
-                           listener.get());
+      return SpawnDetached(buffer::UplinkCommand(program_, options_, home_), listener.get());
     } else {
       return 0;
     }

@@ -15,7 +15,8 @@ uint64_t RandomId();
 // and use their numbers again. For one thread at a time; needs no GIL.
 class UplinkLink {
  public:
-  // Reads the environment.
+  // Reads the environment. In place of a program there may be a buffer::GuestName, where someone
+  // else keeps an uplink running.
   UplinkLink(std::string program, Options options);
 
   const std::string& tree() const { return tree_; }

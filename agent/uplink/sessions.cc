@@ -19,6 +19,7 @@ void Sessions::Start(Descriptor connection) {
 }
 
 void Sessions::Serve(Descriptor connection) {
+  const pid_t pid = buffer::TrustedPeer(connection).value_or(0);
   std::optional<buffer::Handover> handover =
       buffer::ReceiveHandover(Descriptor(std::move(connection)));
   if (!handover) return;  // An agent checking that we are here.
@@ -31,6 +32,7 @@ void Sessions::Serve(Descriptor connection) {
     return;
   }
 
+  if (pid != 0) reader->SetPid(pid);
   Session session(std::move(reader), *options, backlog_);
   {
     const std::scoped_lock lock(mutex_);

@@ -59,11 +59,16 @@ int Intermediate(void* argument) {
 
 }  // namespace
 
-int SpawnDetached(const std::vector<std::string>& arguments, int passed) {
+std::vector<char*> ArgumentVector(const std::vector<std::string>& arguments) {
   std::vector<char*> argv;
   argv.reserve(arguments.size() + 1);
   for (const std::string& argument : arguments) argv.push_back(const_cast<char*>(argument.c_str()));
   argv.push_back(nullptr);
+  return argv;
+}
+
+int SpawnDetached(const std::vector<std::string>& arguments, int passed) {
+  const std::vector<char*> argv = ArgumentVector(arguments);
   Launch launch{.argv = argv.data(), .passed = passed, .error = 0};
   std::vector<char> stack(size_t{64} << 10);
 

@@ -8,6 +8,9 @@ namespace frametap {
 // The number under which a detached program finds the descriptor passed to it.
 inline constexpr int kPassedDescriptor = 3;
 
+// An argv that points into `arguments`.
+std::vector<char*> ArgumentVector(const std::vector<std::string>& arguments);
+
 // Starts a program that the caller will never hear of again: it is no child, raises no SIGCHLD,
 // has its own session and default signal handling, and runs in `/`. Its standard streams are
 // /dev/null, and it holds no other descriptor than `passed`, if that is not negative.

@@ -21,6 +21,7 @@ ALLOWED: dict[str, tuple[str, ...]] = {
     "agent/runtime": (*HOOKS, "agent/probe"),
     "agent/python": (*HOOKS, "agent/probe", "agent/runtime"),
     "agent/uplink": (*PROTO, "agent/buffer"),
+    "agent/attach": (*PROTO, "agent/buffer"),
     "server/store": PROTO,
     **dict.fromkeys(LOGIC, (*PROTO, "server/store", *LOGIC)),
     "server/rpc": (*PROTO, *LOGIC),

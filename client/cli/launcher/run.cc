@@ -6,11 +6,11 @@
 #include <cstring>
 #include <ctime>
 #include <string>
-#include <vector>
 
 #include "client/cli/launcher/commands.h"
 #include "client/cli/launcher/flags.h"
 #include "client/cli/launcher/package.h"
+#include "proto/host/spawn.h"
 #include "proto/model/ascii.h"
 #include "proto/model/option_sources.h"
 
@@ -51,12 +51,8 @@ Problem ExportAgent(const Settings& given) {
   return std::nullopt;
 }
 
-int Exec(Strings command) {
-  std::vector<char*> argv;
-  argv.reserve(command.size() + 1);
-  for (std::string& argument : command) argv.push_back(argument.data());
-  argv.push_back(nullptr);
-  execvp(argv[0], argv.data());
+int Exec(const Strings& command) {
+  execvp(command[0].c_str(), ArgumentVector(command).data());
 
   const int error = errno;
   const std::string name = ascii::Excerpt(command[0], 1024);
@@ -83,7 +79,7 @@ int Run(const Strings& arguments) {
         "the agent is off: Python does not load it under -E, -I or -S: drop the flag, or call "
         "frametap.start()");
   }
-  return Exec(std::move(flags.operands));
+  return Exec(flags.operands);
 }
 
 }  // namespace frametap::launcher
