@@ -18,15 +18,18 @@ BENCHMARKS = [
     "budget",
     "probes",
 ]
+ONLY_BY_NAME = ["soak"]
 
 
 def main():
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
-    parser.add_argument("benchmarks", nargs="*", help=f"any of {', '.join(BENCHMARKS)}")
+    names = BENCHMARKS + ONLY_BY_NAME
+    parser.add_argument("benchmarks", nargs="*", help=f"any of {', '.join(names)}")
+    parser.add_argument("--minutes", type=float, default=30, help="how long the soak runs")
     parser.add_argument("--pythons", nargs="+", default=PYTHONS, choices=[*PYTHONS, "3.14t"])
     parser.add_argument("--workloads", nargs="+", default=[*WORKLOADS], choices=WORKLOADS)
     options = parser.parse_args()
-    for name in set(options.benchmarks) - set(BENCHMARKS):
+    for name in set(options.benchmarks) - set(names):
         parser.error(f"there is no benchmark named {name}")
     for name in options.benchmarks or BENCHMARKS:
         importlib.import_module(name).run(options)
