@@ -94,8 +94,8 @@ absl::StatusOr<std::string> Attacher::Attach(pid_t pid) {
 
   FRAMETAP_ASSIGN(Uplink* const uplink, UplinkFor(process));
   // None of these texts needs quoting.
-  const std::string arguments = absl::StrCat("attach, empty_file, '" FRAMETAP_VERSION "', '", settings_.Mangle(),
-                                             "', '", uplink->socket.name, "'");
+  const std::string arguments = absl::StrCat("attach, empty_file, '" FRAMETAP_VERSION "', '",
+                                             settings_.Mangle(), "', '", uplink->socket.name, "'");
   const auto service = RunErrand(process, interpreter, Script(), arguments, extension);
   uplink->wanted |= service.ok() || process.HasThreadNamed(kStubThreadName);
   FRAMETAP_TRY(service.status());

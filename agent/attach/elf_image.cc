@@ -48,7 +48,8 @@ std::optional<ElfImage> ElfImage::At(uint64_t base, MemoryReader read) {
 }
 
 bool ElfImage::ReadDynamicSection(Range section) {
-  const uint64_t count = std::min<uint64_t>(section.size() / sizeof(Elf64_Dyn), kMostDynamicEntries);
+  const uint64_t count =
+      std::min<uint64_t>(section.size() / sizeof(Elf64_Dyn), kMostDynamicEntries);
   Elf64_Dyn entry{};
   for (uint64_t index = 0; index < count; ++index) {
     if (!Read(section.start + index * sizeof entry, entry) || entry.d_tag == DT_NULL) break;

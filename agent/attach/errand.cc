@@ -84,9 +84,8 @@ absl::StatusOr<std::string> RunErrand(const Process& process, const Interpreter&
                                       std::string_view script, std::string_view arguments,
                                       std::string_view cargo) {
   FRAMETAP_ASSIGN(const GuestSocket socket, GuestSocket::For(process));
-  const std::string source =
-      absl::StrCat(std::string(script), "\nserve(mailbox, ", kReplyBytes, ", ", cargo.size(), ", ",
-                   std::string(arguments), ")\n");
+  const std::string source = absl::StrCat(std::string(script), "\nserve(mailbox, ", kReplyBytes,
+                                          ", ", cargo.size(), ", ", std::string(arguments), ")\n");
   FRAMETAP_TRY(Inject(process, interpreter, MailboxWith(interpreter, socket.name, cargo, source)));
   FRAMETAP_ASSIGN(const std::string reply, AwaitReply(process, socket.listener));
   for (const auto deadline = Clock::now() + kPatience;
@@ -95,7 +94,8 @@ absl::StatusOr<std::string> RunErrand(const Process& process, const Interpreter&
   }
   if (reply.empty()) {
     return absl::UnavailableError(
-        "its Python is starting or exiting, or an audit hook forbids running code. Try again later");
+        "its Python is starting or exiting, or an audit hook forbids running code. Try again "
+        "later");
   }
   const std::string text = ascii::Excerpt(reply.substr(1), kReplyBytes);
   if (reply.starts_with('+')) return text;

@@ -19,8 +19,9 @@ struct GuestSocket {
   Descriptor listener;
 };
 
-// Runs `script`, and then its `serve` with `cargo` and `arguments`. Those are Python source, and may
-// use `empty_file`, the descriptor of a memfd. The answer comes from the process, so trust it no more than that.
+// Runs `script`, and then its `serve` with `cargo` and `arguments`. Those are Python source, and
+// may use `empty_file`, the descriptor of a memfd. The answer comes from the process, so trust it
+// no more than that.
 absl::StatusOr<std::string> RunErrand(const Process& process, const Interpreter& interpreter,
                                       std::string_view script, std::string_view arguments,
                                       std::string_view cargo);

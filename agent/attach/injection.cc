@@ -51,8 +51,8 @@ class Attempt {
       if (error == ESRCH || status.Number("TracerPid") != 0 || status.Text("VmSize").empty()) {
         return false;
       }
-      return absl::PermissionDeniedError(absl::StrCat(
-          "ptrace failed: ", std::strerror(error), ". Run this as root, outside any sandbox"));
+      return absl::PermissionDeniedError(absl::StrCat("ptrace failed: ", std::strerror(error),
+                                                      ". Run this as root, outside any sandbox"));
     }
     if (!Trace(PTRACE_INTERRUPT) || !AwaitStop()) return false;
     HideInterruption(registers_);
@@ -84,7 +84,8 @@ class Attempt {
     for (const auto deadline = Clock::now() + kPatience; Clock::now() < deadline;) {
       // Without WNOWAIT, a signal that we were told of would be lost if we died.
       siginfo_t info{};
-      if (waitid(P_PID, thread_, &info, WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL) != 0) break;
+      if (waitid(P_PID, thread_, &info, WSTOPPED | WEXITED | WNOHANG | WNOWAIT | __WALL) != 0)
+        break;
       if (info.si_pid != 0) {
         stop_ = info.si_code == CLD_TRAPPED ? info.si_status : 0;
         return Trace(PTRACE_GETREGS, reinterpret_cast<uintptr_t>(&registers_));
@@ -97,9 +98,10 @@ class Attempt {
 
   absl::Status EnterStub(const Registers& original) {
     const Registers r = AsResumed(original);
-    const StubFrame frame{kBlockedSignals, 0, mailbox_.size(), 0, ENOMEM,
-                          r.r15, r.r14, r.r13, r.r12, r.r11, r.r10, r.r9, r.r8, r.rbp,
-                          r.rdi, r.rsi, r.rdx, r.rcx, r.rbx, r.rax, r.eflags, r.rip};
+    const StubFrame frame{
+        kBlockedSignals, 0,     mailbox_.size(), 0,     ENOMEM,   r.r15, r.r14, r.r13,
+        r.r12,           r.r11, r.r10,           r.r9,  r.r8,     r.rbp, r.rdi, r.rsi,
+        r.rdx,           r.rcx, r.rbx,           r.rax, r.eflags, r.rip};
     frame_ = original.rsp - kRedZoneBytes - sizeof frame;
     Registers entry = original;
     entry.rip = interpreter_.stub_address;

@@ -23,15 +23,16 @@ struct Command {
 
 std::string ShellWord(const std::string& text) {
   const bool plain = std::ranges::all_of(text, [](char c) {
-    return ascii::IsLetter(c) || ascii::IsDigit(c) || std::string_view("._-:/").find(c) != std::string_view::npos;
+    return ascii::IsLetter(c) || ascii::IsDigit(c) ||
+           std::string_view("._-:/").find(c) != std::string_view::npos;
   });
   return plain ? text : "'" + absl::StrReplaceAll(text, {{"'", "'\\''"}}) + "'";
 }
 
 void Complain(const Command& command, pid_t pid, const std::string& reason) {
   std::fflush(stdout);
-  std::fprintf(stderr, "frametap: cannot %s %d: %s.\n", command.attach ? "attach to" : "detach from",
-               pid, reason.c_str());
+  std::fprintf(stderr, "frametap: cannot %s %d: %s.\n",
+               command.attach ? "attach to" : "detach from", pid, reason.c_str());
 }
 
 void SuggestNext(const Command& command, const std::string& service) {
@@ -44,8 +45,8 @@ void SuggestNext(const Command& command, const std::string& service) {
   const char* sudo = geteuid() == 0 && std::getenv("SUDO_USER") != nullptr ? "sudo " : "";
   std::printf("Next: %sframetap top %s%s\nUndo: %sframetap detach %d%s\n", sudo,
               ShellWord(service).c_str(),
-              collector.empty() ? "" : (" --collector " + ShellWord(collector)).c_str(),
-              sudo, command.pid, command.tree ? " --children" : "");
+              collector.empty() ? "" : (" --collector " + ShellWord(collector)).c_str(), sudo,
+              command.pid, command.tree ? " --children" : "");
 }
 
 int Run(const Command& command) {

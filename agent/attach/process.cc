@@ -55,7 +55,8 @@ std::string WhyNotAllowed(uid_t user) {
   }
   if (geteuid() == 0) {
     return "root has no right to trace it here. In a container, add CAP_SYS_PTRACE (`docker run "
-           "--cap-add SYS_PTRACE`) or attach from the host; otherwise see the security module's log";
+           "--cap-add SYS_PTRACE`) or attach from the host; otherwise see the security module's "
+           "log";
   }
   if (user != geteuid()) {
     return absl::StrCat("it belongs to another user (uid ", user, "). Run this with sudo");

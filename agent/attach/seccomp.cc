@@ -21,17 +21,53 @@ struct Call {
 };
 
 // What the stub, pthread_create, the loader and the extension call.
-#define CALL(name) Call{SYS_##name, #name}
-constexpr std::array kCalls = {
-    CALL(clock_gettime), CALL(clock_nanosleep), CALL(clone), Call{435, "clone3"}, CALL(close),
-    CALL(connect), CALL(exit), CALL(fcntl), CALL(flock), CALL(fstat), CALL(ftruncate), CALL(futex),
-    CALL(getcwd), CALL(geteuid), CALL(getpeername), CALL(getpid), CALL(getrandom),
-    CALL(getsockname), CALL(getsockopt), CALL(gettid), CALL(madvise), CALL(memfd_create),
-    CALL(mmap), CALL(mprotect), CALL(munmap), CALL(newfstatat), CALL(openat), CALL(prctl),
-    CALL(pread64), CALL(prlimit64), CALL(read), CALL(readlink), CALL(restart_syscall),
-    Call{334, "rseq"}, CALL(rt_sigaction), CALL(rt_sigprocmask), CALL(sched_getaffinity),
-    CALL(sched_yield), CALL(sendmsg), CALL(sendto), CALL(set_robust_list), CALL(sigaltstack),
-    CALL(socket), CALL(tgkill), CALL(write)};
+#define CALL(name) \
+  Call { SYS_##name, #name }
+constexpr std::array kCalls = {CALL(clock_gettime),
+                               CALL(clock_nanosleep),
+                               CALL(clone),
+                               Call{435, "clone3"},
+                               CALL(close),
+                               CALL(connect),
+                               CALL(exit),
+                               CALL(fcntl),
+                               CALL(flock),
+                               CALL(fstat),
+                               CALL(ftruncate),
+                               CALL(futex),
+                               CALL(getcwd),
+                               CALL(geteuid),
+                               CALL(getpeername),
+                               CALL(getpid),
+                               CALL(getrandom),
+                               CALL(getsockname),
+                               CALL(getsockopt),
+                               CALL(gettid),
+                               CALL(madvise),
+                               CALL(memfd_create),
+                               CALL(mmap),
+                               CALL(mprotect),
+                               CALL(munmap),
+                               CALL(newfstatat),
+                               CALL(openat),
+                               CALL(prctl),
+                               CALL(pread64),
+                               CALL(prlimit64),
+                               CALL(read),
+                               CALL(readlink),
+                               CALL(restart_syscall),
+                               Call{334, "rseq"},
+                               CALL(rt_sigaction),
+                               CALL(rt_sigprocmask),
+                               CALL(sched_getaffinity),
+                               CALL(sched_yield),
+                               CALL(sendmsg),
+                               CALL(sendto),
+                               CALL(set_robust_list),
+                               CALL(sigaltstack),
+                               CALL(socket),
+                               CALL(tgkill),
+                               CALL(write)};
 #undef CALL
 
 using Value = std::optional<uint32_t>;  // Nothing where it depends on the call's arguments.

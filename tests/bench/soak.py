@@ -47,7 +47,9 @@ def frametap(*arguments):
 def megabytes(pids):
     """Private memory. Shared memory has a fixed size, and its pages are touched only bit by bit."""
     lines = [line for pid in pids for line in Path(f"/proc/{pid}/status").read_text().splitlines()]
-    return sum(int(line.split()[1]) for line in lines if line.startswith(("RssAnon", "VmSwap"))) / 1024
+    return (
+        sum(int(line.split()[1]) for line in lines if line.startswith(("RssAnon", "VmSwap"))) / 1024
+    )
 
 
 def collector_pid(home):
@@ -95,7 +97,9 @@ def sample(minutes, pids):
     samples = {name: [] for name in pids}
     print_table("Private memory in MB", ["minute", *pids], [])
     start = time.monotonic()
-    for number, probe, query in zip(range(rounds), itertools.cycle(PROBES), itertools.cycle(QUERIES)):
+    for number, probe, query in zip(
+        range(rounds), itertools.cycle(PROBES), itertools.cycle(QUERIES)
+    ):
         probe_id = frametap(*probe, "--background", "--ttl", "1m").stdout.strip()
         frametap(*query)
         time.sleep(max(0, start + (number + 1) * ROUND_SECONDS - time.monotonic()))

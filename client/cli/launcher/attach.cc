@@ -48,8 +48,8 @@ int Exec(const Command& command, const std::string& pid, bool children, const Se
   Complain("attach and detach work on x86-64 only: start the service with `frametap run`");
   return kExitFailed;
 #endif
-  const Strings words = {"frametap-attach", std::string(command.name), pid, children ? "tree" : "one",
-                   settings.Mangle()};
+  const Strings words = {"frametap-attach", std::string(command.name), pid,
+                         children ? "tree" : "one", settings.Mangle()};
   return ExecProgram(words[0], ArgumentVector(words).data());
 }
 

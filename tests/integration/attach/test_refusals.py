@@ -81,7 +81,9 @@ def test_no_right_to_trace(home):
     assert "SYS_PTRACE" in refusal(home, console, "setpriv", "--bounding-set=-sys_ptrace", FRAMETAP)
     # It may read the installation, wherever that is.
     reader = [*NOBODY, "--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search"]
-    assert "another user (uid 0). Run this with sudo" in refusal(home, plain(home), *reader, FRAMETAP)
+    assert "another user (uid 0). Run this with sudo" in refusal(
+        home, plain(home), *reader, FRAMETAP
+    )
 
 
 @needs_root
