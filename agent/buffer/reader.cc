@@ -76,8 +76,14 @@ bool Reader::ReadRecords(const RecordVisitor& visit) {
   // Newest first: whatever was written before a record that we will read, we will then read too.
   for (size_t left = open_.size(); left > 0; --left) {
     OpenChunk& open = open_[left - 1];
-    open.sealed =
-        header().chunk_states[open.index].load(std::memory_order_acquire) != ChunkState::kOpen;
+    std::atomic<ChunkState>& state = header().chunk_states[open.index];
+    ChunkState seen = state.load(std::memory_order_acquire);
+    open.sealed = seen == ChunkState::kSealed;
+    // To give up on a chunk whose state was overwritten would lose the rest of it unsaid.
+    if (!open.sealed && seen != ChunkState::kOpen) {
+      state.compare_exchange_strong(seen, ChunkState::kOpen);
+      intact = false;
+    }
     open.used = mapping_.chunk(open.index).used.load(std::memory_order_acquire);
   }
   for (OpenChunk& open : open_) {

@@ -5,6 +5,21 @@
 #include "absl/container/flat_hash_set.h"
 
 namespace frametap::uplink {
+namespace {
+
+// The calls, exceptions and snapshots that it holds. Trace blocks only repeat the windows' calls.
+uint64_t CountItems(const v1::Batch& batch) {
+  uint64_t items = batch.snapshots_size();
+  for (const v1::ProfileWindow& window : batch.windows()) {
+    for (const uint64_t calls : window.profile().functions().recorded_calls()) items += calls;
+  }
+  for (const v1::ErrorReport& report : batch.error_reports()) {
+    for (const v1::ErrorCount& error : report.counts()) items += error.count();
+  }
+  return items;
+}
+
+}  // namespace
 
 void AddGap(v1::GapReason reason, uint64_t count, int64_t start_unix_ns, int64_t end_unix_ns,
             v1::Batch& batch) {
@@ -27,6 +42,7 @@ bool HasData(const v1::Batch& batch) {
 }
 
 void DropData(v1::Batch& batch) {
+  batch.mutable_status()->set_dropped(batch.status().dropped() + CountItems(batch));
   int64_t start_unix_ns = batch.made_unix_ns();
   const auto drop = [&start_unix_ns](auto& items) {
     for (const auto& item : items) start_unix_ns = std::min(start_unix_ns, item.start_unix_ns());
@@ -37,7 +53,6 @@ void DropData(v1::Batch& batch) {
   drop(*batch.mutable_trace_blocks());
   drop(*batch.mutable_error_reports());
   AddGap(v1::GAP_REASON_BATCH_DROPPED, 1, start_unix_ns, batch.made_unix_ns(), batch);
-  batch.mutable_status()->set_dropped(batch.status().dropped() + 1);
 }
 
 std::vector<SharedFunction> DefinitionsFor(const v1::Batch& batch, const FunctionTable& functions) {

@@ -63,8 +63,14 @@ void ErrorCounter::Advance(int64_t unix_ns) {
 void ErrorCounter::Report(int64_t now_unix_ns, bool is_last, v1::Batch& batch) {
   if (!sight_ || (!is_last && std::abs(now_unix_ns - report_.start_unix_ns()) < kShortestReportNs))
     return;
+  if (now_unix_ns < report_.end_unix_ns() - kShortestReportNs) {  // The clock has stepped back.
+    report_.set_start_unix_ns(now_unix_ns);
+    report_.set_end_unix_ns(now_unix_ns);
+    report_.clear_observed_ns();
+  }
   Advance(now_unix_ns);
-  while (!rising_.empty() && (is_last || now_unix_ns - rising_.front().unix_ns > kSettleNs))
+  while (!rising_.empty() &&
+         (is_last || std::abs(now_unix_ns - rising_.front().unix_ns) > kSettleNs))
     CountOldest();
 
   report_.set_no_application_code(sight_->no_application_code != 0);
