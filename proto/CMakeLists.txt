@@ -34,4 +34,5 @@ target_link_libraries(
   frametap_wire
   PUBLIC frametap_model gRPC::grpc++ protobuf::libprotobuf absl::status absl::statusor absl::strings
          absl::str_format absl::time absl::flat_hash_map absl::flat_hash_set absl::random_random
+         OpenSSL::Crypto
   PRIVATE zstd::libzstd_shared)

@@ -1,5 +1,8 @@
 find_package(SQLite3 REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
+# Its CMake package would also ask for its HTTP server and client.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 
 set(generated_dir ${CMAKE_CURRENT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated_dir})
@@ -16,14 +19,14 @@ endforeach()
 add_custom_target(frametap_server_generated DEPENDS ${generated})
 add_dependencies(frametap_generated frametap_server_generated)
 
-frametap_sources(sources store store/sqlite ingest query control rpc)
+frametap_sources(sources store store/sqlite access ingest query control rpc)
 add_library(frametap_server STATIC ${sources} ${generated})
 add_dependencies(frametap_server frametap_server_generated)
 target_include_directories(frametap_server SYSTEM PUBLIC ${generated_dir})
 target_link_libraries(
   frametap_server
   PUBLIC frametap_wire absl::cleanup absl::node_hash_map
-  PRIVATE gRPC::grpc++_reflection SQLite::SQLite3 spdlog::spdlog)
+  PRIVATE gRPC::grpc++_reflection SQLite::SQLite3 spdlog::spdlog PkgConfig::prometheus)
 
 add_executable(frametap-collector main.cc)
 target_link_libraries(frametap-collector PRIVATE frametap_server CLI11::CLI11)

@@ -1,32 +1,43 @@
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include <CLI/CLI.hpp>
+#include <condition_variable>
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
 #include <functional>
 #include <iostream>
+#include <thread>
 
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 #include "proto/host/descriptor.h"
 #include "proto/host/home.h"
 #include "proto/host/spawn.h"
+#include "proto/model/units.h"
+#include "proto/wire/address.h"
 #include "proto/wire/local_collector.h"
 #include "proto/wire/status.h"
+#include "server/access/access.h"
 #include "server/ingest/log.h"
-#include "server/rpc/listen_address.h"
+#include "server/ingest/metrics.h"
 #include "server/rpc/server.h"
 #include "server/store/sqlite/sqlite_store.h"
 
 namespace frametap {
 namespace {
 
+constexpr absl::Duration kExpiryInterval = absl::Seconds(5);
+
 struct DaemonOptions {
   std::string store;                // Empty for the home's.
   std::vector<std::string> listen;  // Beside the home's socket.
+  AccessFiles access;
+  Retention retention;
+  LogFormat log_format = LogFormat::kLogfmt;
   bool log_to_home = false;
 };
 
@@ -53,21 +64,62 @@ class StopSignals {
   bool arrived_ = false;
 };
 
-void MaintainUntilStopped(Store& store, StopSignals& signals, const Descriptor& home_lock) {
+// As sd_notify(3), whose protocol is stable.
+void TellServiceManager(std::string_view state) {
+  const char* path = std::getenv("NOTIFY_SOCKET");  // NOLINT(concurrency-mt-unsafe)
+  if (path == nullptr) return;
+  sockaddr_un address{.sun_family = AF_UNIX};
+  const size_t length = std::string_view(path).copy(address.sun_path, sizeof address.sun_path);
+  if (path[0] == '@') address.sun_path[0] = '\0';
+  const Descriptor sender(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  sendto(sender.get(), state.data(), state.size(), 0, reinterpret_cast<sockaddr*>(&address),
+         offsetof(sockaddr_un, sun_path) + length);
+}
+
+// Logs a failure of repeated work when it begins, and then once a minute.
+class Chore {
+ public:
+  explicit Chore(const char* failure) : failure_(failure) {}
+
+  void Note(const absl::Status& status) {
+    if (status.ok() || absl::IsCancelled(status)) return;
+    metrics::Add(metrics::Counter::kMaintenanceFailures);
+    if (absl::Now() - logged_ < absl::Minutes(1)) return;
+    logged_ = absl::Now();
+    LogWarning(failure_, status);
+  }
+
+ private:
+  const char* failure_;
+  absl::Time logged_;
+};
+
+void ExpireUntilStopped(const std::stop_token& stop, Store& store, const Retention& retention) {
+  const auto interrupt = [&stop] {
+    return stop.stop_requested() ? absl::CancelledError() : absl::OkStatus();
+  };
+  Chore expiry("cannot expire data");
+  std::mutex mutex;
+  std::condition_variable_any never;
+  for (std::unique_lock lock(mutex); !stop.stop_requested();) {
+    expiry.Note(store.Expire(retention, absl::GetCurrentTimeNanos(), interrupt));
+    never.wait_for(lock, stop, absl::ToChronoSeconds(kExpiryInterval), [] { return false; });
+  }
+}
+
+void MaintainUntilStopped(Store& store, Access& access, StopSignals& signals,
+                          const Descriptor& home_lock) {
   const auto interrupt = [&signals] {
     return signals.Await(absl::ZeroDuration()) ? absl::CancelledError() : absl::OkStatus();
   };
-  absl::Status last_status;
+  Chore tiers("cannot build the profile tiers");
   while (!signals.Await(absl::Milliseconds(500))) {
     // Nobody could reach or stop a collector whose home is gone.
     if (struct stat lock{}; fstat(home_lock.get(), &lock) == 0 && lock.st_nlink == 0) {
       return LogInfo("the home has been deleted");
     }
-    const absl::Status status = store.Maintain(absl::GetCurrentTimeNanos(), interrupt);
-    if (!status.ok() && !absl::IsCancelled(status) && status != last_status) {
-      LogWarning("cannot build the profile tiers", status);
-    }
-    last_status = status;
+    access.Refresh();
+    tiers.Note(store.Maintain(absl::GetCurrentTimeNanos(), interrupt));
   }
 }
 
@@ -78,40 +130,85 @@ absl::Status RunDaemon(const DaemonOptions& options, const std::function<void()>
   std::signal(SIGXFSZ, SIG_IGN);
   StopSignals signals;
   FRAMETAP_ASSIGN(const Descriptor home_lock, ClaimHome());
-  FRAMETAP_TRY(OpenLog(options.log_to_home ? HomeFile(kCollectorLogFile) : ""));
+  FRAMETAP_TRY(OpenLog(options.log_to_home ? HomeFile(kCollectorLogFile) : "", options.log_format));
   const std::string store_path = options.store.empty() ? HomeFile(kStoreFile) : options.store;
   FRAMETAP_ASSIGN(const std::unique_ptr<Store> store, OpenSqliteStore(store_path));
 
-  std::vector<std::string> addresses = options.listen;
-  addresses.push_back("unix:" + HomeSocketPath());  // gRPC replaces a socket that was left behind.
-  FRAMETAP_ASSIGN(const std::unique_ptr<RpcServer> server, RpcServer::Start(*store, addresses));
-  addresses.back() = "unix:" + HomeFile(kSocketFile);
-  LogInfo(absl::StrCat("version " FRAMETAP_VERSION ", pid ", getpid(), ", serves ", store_path,
-                       " at ", absl::StrJoin(addresses, ", ")));
+  FRAMETAP_ASSIGN(const std::unique_ptr<Access> access, Access::Open(options.access, *store));
+  FRAMETAP_ASSIGN(const std::unique_ptr<RpcServer> server,
+                  RpcServer::Start(*store, options.retention, *access, options.listen));
+  for (const std::string& address : options.listen) {
+    // A token guards it, as it does a port.
+    if (IsUnixAddress(address)) chmod(address.substr(address.find(':') + 1).c_str(), 0666);
+  }
+  LogInfo("serving", {{"version", FRAMETAP_VERSION},
+                      {"pid", std::to_string(getpid())},
+                      {"store", store_path},
+                      {"socket", HomeFile(kSocketFile)},
+                      {"listen", absl::StrJoin(options.listen, ",")},
+                      {"tls", access->tls() ? "on" : "off"}});
   on_ready();
+  TellServiceManager("READY=1");
 
-  MaintainUntilStopped(*store, signals, home_lock);
+  const std::jthread reaper(ExpireUntilStopped, std::ref(*store), options.retention);
+  MaintainUntilStopped(*store, *access, signals, home_lock);
   LogInfo("stopping");
+  TellServiceManager("STOPPING=1");
   return absl::OkStatus();
+}
+
+void DeclareAccess(CLI::App& app, DaemonOptions& options) {
+  app.add_option("--listen", options.listen,
+                 "Also listen on HOST:PORT or unix:PATH, for callers with a token. Beyond loopback "
+                 "it takes TLS. May be repeated")
+      ->type_name("ADDRESS");
+  const auto add_file = [&app](const char* flag, std::string& path, const char* help) {
+    app.add_option(flag, path, help)->type_name("FILE")->check(CLI::ExistingFile.description(""));
+  };
+  AccessFiles& files = options.access;
+  add_file("--tokens", files.tokens, "As `frametap token` keeps it. Default: tokens in the home");
+  add_file("--tls-cert", files.tls_cert, "The certificate for every port, in PEM form");
+  add_file("--tls-key", files.tls_key, "Its private key");
+  add_file("--tls-client-ca", files.tls_client_ca, "Ask clients for a certificate from this CA");
+}
+
+void DeclareRetention(CLI::App& app, Retention& retention) {
+  const auto set_age = [&retention](const std::string& text) {
+    retention.age_ns = ParseDuration(text).value_or(std::chrono::nanoseconds()).count();
+    if (retention.age_ns >= 60'000'000'000) return;
+    throw CLI::ValidationError("--keep", "give a duration of a minute or more, such as 30d");
+  };
+  const auto set_size = [&retention](const std::string& text) {
+    retention.bytes = ParseSize(text).value_or(0);
+    if (retention.bytes >= uint64_t{16} << 20) return;
+    throw CLI::ValidationError("--max-size", "give a size of 16MB or more, such as 50GB");
+  };
+  app.add_option_function<std::string>("--keep", set_age, "How long data is kept")
+      ->type_name("DURATION")
+      ->default_str("14d")
+      ->force_callback();
+  app.add_option_function<std::string>("--max-size", set_size, "Keep the store smaller than this")
+      ->type_name("SIZE")
+      ->default_str("8GB")
+      ->force_callback();
 }
 
 int Main(int argc, char** argv) {
   CLI::App app("Frametap's collector: stores what agents send, and answers queries.", "frametapd");
   app.footer(
-      "Example:\n  frametapd --listen 127.0.0.1:7477 --store /var/lib/frametap/store.sqlite");
+      "Example:\n  frametapd --store /var/lib/frametap/store.sqlite --keep 30d\n\n"
+      "`frametap setup` prints the command for a collector that other hosts can reach.");
   app.set_version_flag("--version", "frametapd " FRAMETAP_VERSION);
   DaemonOptions options;
   std::string home;
-  app.add_option("--listen", options.listen,
-                 "Also listen on unix:PATH, or on a loopback HOST:PORT, which every user of this "
-                 "host can reach. May be repeated")
-      ->type_name("ADDRESS")
-      ->check([](const std::string& address) {
-        return std::string(CheckListenAddress(address).message());
-      });
+  DeclareAccess(app, options);
+  DeclareRetention(app, options.retention);
   app.add_option("--store", options.store, "The SQLite file. Default: store.sqlite in the home")
       ->type_name("FILE");
   app.add_option("--home", home, "The folder to serve. Default: FRAMETAP_HOME")->type_name("DIR");
+  app.add_flag_callback(
+      "--log-json", [&options] { options.log_format = LogFormat::kJson; },
+      "Log JSON objects in place of key=value");
   app.add_flag(kDetachedFlag, options.log_to_home)->group("");
   try {
     app.parse(argc, argv);
@@ -119,6 +216,7 @@ int Main(int argc, char** argv) {
     return app.exit(error) == 0 ? 0 : 2;
   }
   if (!home.empty()) setenv(kHomeVariable, home.c_str(), 1);
+  if (options.access.tokens.empty()) options.access.tokens = HomeFile(kTokenListFile);
   // SQLite gives names such as `:memory:` a meaning of their own.
   if (!options.store.empty()) options.store = std::filesystem::absolute(options.store);
 
@@ -132,7 +230,7 @@ int Main(int argc, char** argv) {
   if (status.ok()) return 0;
   tell_starter(std::string(status.message()));
   std::cerr << "frametapd: " << status.message() << '\n';
-  return 1;
+  return absl::IsInvalidArgument(status) ? 2 : 1;
 }
 
 }  // namespace

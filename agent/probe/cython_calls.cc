@@ -5,6 +5,7 @@
 
 #include "agent/hook/functions.h"
 #include "agent/probe/hooks.h"
+#include "agent/probe/scope.h"
 
 namespace frametap::probe {
 namespace {
@@ -38,7 +39,8 @@ void ForEachProbeOn(PyCodeObject* code, Visit visit) {
   const PyThreadState* thread = PyThreadState_Get();
   for (const std::shared_ptr<Probe>& probe : CurrentPlan().cython) {
     const int64_t now_ns = NowNs();
-    if (probe->cython()->Matches(probe->target(), code)) {
+    if (probe->cython()->Matches(probe->target(), code) &&
+        (!CurrentScope().IsLimited() || probe->IsAllowedIn(probe->cython()->NameOf(code)))) {
       visit(probe, std::ranges::find_if(InFlight(), [&](const CythonCall& call) {
               return call.thread == thread && call.code == code && call.probe == probe;
             }));

@@ -9,6 +9,7 @@
 #include "agent/hook/recorder.h"
 #include "agent/probe/place.h"
 #include "agent/probe/probe.h"
+#include "agent/probe/scope.h"
 #include "agent/probe/snapshot.h"
 
 namespace frametap::probe {
@@ -110,7 +111,7 @@ void ErrorTracker::MaybeSnapshot(Frame* frame, Frame* caller, PyObject* exceptio
   RateLimit& rate =
       snapshot_rates_by_group_.try_emplace(group, kSnapshotsPerSecondInGroup).first->second;
   const int64_t now_ns = NowNs();
-  if (!rate.Take(now_ns) || !snapshot_rate_.Take(now_ns)) return;
+  if (!rate.Take(now_ns) || !MayCapture(frame) || !snapshot_rate_.Take(now_ns)) return;
 
   Snapshot snapshot(
       *policy_, limits_,
@@ -124,7 +125,7 @@ void ErrorTracker::MaybeSnapshot(Frame* frame, Frame* caller, PyObject* exceptio
   for (const Frame* outer = caller; outer != nullptr && position + 1 < kMaxSnapshotStackFrames &&
                                     positions.size() + 1 < kMostFramesWithLocals;
        outer = cpython::CallerOf(outer), ++position) {
-    if (!application_.Has(outer)) continue;
+    if (!application_.Has(outer) || !MayCapture(outer)) continue;
     roots.AddLocals(outer);
     positions.push_back(position);
   }

@@ -5,6 +5,7 @@
 
 #include "agent/cpython/objects.h"
 #include "agent/hook/output.h"
+#include "agent/probe/scope.h"
 #include "agent/probe/variables.h"
 #include "proto/model/suggest.h"
 #include "proto/model/utf8.h"
@@ -43,6 +44,7 @@ std::string Probe::Compile(const Options& options) {
   std::string error;
   target_ = Target::Parse(spec_.target, &error);
   if (!target_) return error;
+  if (std::string refusal = CurrentScope().Refusal(*target_); !refusal.empty()) return refusal;
   if (line() != 0 && (traces() || spec_.terms.lines != 0)) {
     return "a line has no calls to trace or step through: name its function";
   }
@@ -85,6 +87,17 @@ bool Probe::MatchesFile(const std::string& file) {
            file);
   }
   return file_ == file;
+}
+
+bool Probe::IsAllowedIn(const std::string& name) {
+  const std::string refusal = CurrentScope().Refusal(name);
+  if (refusal.empty()) return true;
+  if (!target_->is_glob()) {
+    Refuse(refusal);
+  } else if (partial_refusal_.empty()) {
+    partial_refusal_ = std::string(kPartlyRefused) + refusal;
+  }
+  return false;
 }
 
 void Probe::StopLooking() {
@@ -183,6 +196,7 @@ std::vector<cpython::Ref> Probe::Resolve(int64_t now_ns, bool& renamed) {
       renamed |= !real_name_.empty() || cython_;
       if (std::string error = cython_ ? CheckCython() : CheckRoots(resolution); !error.empty())
         Refuse(std::move(error));
+      for (const std::string& name : resolution.names) IsAllowedIn(name);
       break;
     case Resolution::Finding::kAmbiguous:
       Refuse(resolution.detail);
@@ -209,8 +223,11 @@ void Probe::AppendStatus(int64_t now_ns, bool paused, std::string& out) const {
   status.examined_share = throttle.ShareAwake(now_ns);
   std::string texts;
   if (own) AppendMessage(texts, buffer::MessageType::kTarget, spec_.target);
-  if (status.state == ProbeState::kRefused || status.state == found_state_) {
-    std::string_view detail = std::string_view(detail_).substr(0, kMaxProbeDetailBytes);
+  if (status.state == ProbeState::kRefused || status.state == found_state_ ||
+      !partial_refusal_.empty()) {
+    const bool is_partial = !partial_refusal_.empty() && status.state != ProbeState::kRefused;
+    std::string_view detail = is_partial ? partial_refusal_ : detail_;
+    detail = detail.substr(0, kMaxProbeDetailBytes);
     while (!IsUtf8(detail)) detail.remove_suffix(1);
     AppendMessage(texts, buffer::MessageType::kDetail, detail);
   }

@@ -50,6 +50,8 @@ class Probe {
   bool MatchesName(const std::string& name) const;
   // Refuses the probe when a second file matches.
   bool MatchesFile(const std::string& file);
+  // Whether the service lets it capture a function that it matches. If not, its status says so.
+  bool IsAllowedIn(const std::string& name);
 
   // Whether it examines calls just now.
   bool looking() const { return looking_; }
@@ -123,6 +125,7 @@ class Probe {
   // What the loaded modules last said.
   buffer::ProbeState found_state_ = buffer::ProbeState::kNotLoaded;
   std::string detail_;
+  std::string partial_refusal_;
   int64_t expiry_ns_ = INT64_MAX;
   int64_t next_resolve_ns_ = 0;
   int64_t resolve_pause_ns_ = buffer::kNsPerSecond / 2;

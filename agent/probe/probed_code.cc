@@ -47,7 +47,7 @@ Probes Matching(const cpython::Frame* frame) {
     if ((is_function && probe->MatchesName(name)) ||
         (probe->MatchesFile(file) &&
          std::ranges::binary_search(cpython::LinesOf(code), static_cast<int>(probe->line())))) {
-      matching.push_back(probe);
+      if (probe->IsAllowedIn(name)) matching.push_back(probe);
     }
   }
   return matching;

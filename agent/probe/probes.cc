@@ -8,6 +8,7 @@
 #include "agent/probe/cython_calls.h"
 #include "agent/probe/hooks.h"
 #include "agent/probe/lock.h"
+#include "agent/probe/scope.h"
 #include "proto/model/function_id.h"
 
 namespace frametap::probe {
@@ -30,6 +31,9 @@ std::string ProbeSet::Start(const Options& options) {
     return "watch takes up to " + std::to_string(kMaxProbes) + " targets: use a glob for more";
   }
   std::string error;
+  std::optional<ProbeScope> scope = ProbeScope::Compile(options, &error);
+  if (!scope) return error;
+  CurrentScope() = *std::move(scope);
   auto policy = capture::Policy::Compile(options, &error);
   if (policy == nullptr) return error;
   CurrentPlan().errors = nullptr;

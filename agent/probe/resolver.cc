@@ -24,6 +24,7 @@ Resolution Fail(Finding finding, const std::string& cause, const std::string& hi
 
 void Keep(const NamedCode& named, bool sees_running_frames, Resolution& resolution) {
   resolution.code.emplace_back(cpython::NewRef(reinterpret_cast<PyObject*>(named.code)));
+  resolution.names.push_back(named.name);
   if (named.running && !sees_running_frames)
     resolution.detail = "a call that was already running is not seen";
 }
@@ -165,12 +166,11 @@ Resolution Resolver::ResolveName(const Target& target, int aliases_left) const {
   Strings known;
   for (NamedCode& named : CodeIn(held_, *module)) {
     if (target.MatchesName(named.name) && cpython::IsFunction(named.code)) {
-      if (target.is_glob()) return resolution;
-      Keep(named, false, resolution);
+      target.is_glob() ? resolution.names.push_back(named.name) : Keep(named, false, resolution);
     }
     if (cpython::IsFunction(named.code)) known.push_back(std::move(named.name));
   }
-  return resolution.code.empty() ? Explain(target, *module, known, aliases_left)
+  return resolution.names.empty() ? Explain(target, *module, known, aliases_left)
                                  : std::move(resolution);
 }
 

@@ -49,7 +49,11 @@ UplinkLink::UplinkLink(std::string program, Options options)
 // Processes share an uplink only if it would be the same in every way.
 std::string UplinkLink::SocketName() const {
   if (buffer::IsGuestName(program_)) return program_;
-  const std::string traits = tree_ + '\0' + program_ + '\0' + options_.collector + '\0' + home_;
+  std::string traits = tree_;
+  for (const std::string& word : {program_, options_.collector, home_, options_.token_file,
+                                  options_.tls_ca, options_.tls_cert, options_.tls_key}) {
+    traits += '\0' + word;
+  }
   return "frametap-" + std::to_string(geteuid()) + "-" +
          std::to_string(std::hash<std::string>()(traits));
 }

@@ -1,4 +1,5 @@
-// frametap-uplink COLLECTOR HOME BACKLOG_BYTES, with a listening socket as kPassedDescriptor.
+// frametap-uplink COLLECTOR HOME BACKLOG_BYTES TOKEN_FILE TLS_CA TLS_CERT TLS_KEY, with a listening
+// socket as kPassedDescriptor.
 // An agent starts it. It leaves when its last process has gone and its data is delivered.
 #include <fcntl.h>
 #include <poll.h>
@@ -50,7 +51,8 @@ void PrepareProcess(const char* home) {
   if (!PrepareHome().empty()) return;
   try {
     spdlog::set_default_logger(
-        spdlog::rotating_logger_mt("uplink", HomeFile("uplink.log"), 1 << 20, 1));
+        spdlog::rotating_logger_mt("uplink", HomeFile(kUplinkLogFile), 1 << 20, 1));
+    spdlog::set_pattern("%Y-%m-%dT%H:%M:%S%z %P %l: %v");  // `frametap doctor` reads this.
     spdlog::flush_on(spdlog::level::info);
   } catch (const spdlog::spdlog_ex&) {  // NOLINT(bugprone-empty-catch)
   }
@@ -86,11 +88,13 @@ class Exit {
   Clock::time_point last_busy_ = Clock::now();
 };
 
-[[noreturn]] void Run(const std::string& collector, size_t backlog_bytes) {
+[[noreturn]] void Run(const std::string& collector, const Credentials& credentials,
+                      size_t backlog_bytes) {
   Backlog backlog(backlog_bytes);
   Sessions sessions(backlog);
   std::thread([&] {
-    SendForever(collector, backlog, [&](const v1::Command& command) { sessions.Route(command); });
+    SendForever(collector, credentials, backlog,
+                [&](const v1::Command& command) { sessions.Route(command); });
   }).detach();
 
   Exit exit(sessions, backlog, collector.empty());
@@ -115,10 +119,11 @@ class Exit {
 
 int main(int count, char** arguments) {
   size_t backlog_bytes = 0;
-  if (count != 4 || !absl::SimpleAtoi(arguments[3], &backlog_bytes)) {
+  if (count != 8 || !absl::SimpleAtoi(arguments[3], &backlog_bytes)) {
     std::fputs("frametap-uplink is started by the agent; try `frametap run -- COMMAND`.\n", stderr);
     return 2;
   }
   frametap::uplink::PrepareProcess(arguments[2]);
-  frametap::uplink::Run(arguments[1], backlog_bytes);
+  frametap::uplink::Run(arguments[1], {arguments[4], arguments[5], arguments[6], arguments[7]},
+                        backlog_bytes);
 }

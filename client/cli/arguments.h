@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,7 +13,8 @@ namespace frametap::cli {
 
 // As typed. Each command reads the fields that main.cc declares for it.
 struct Arguments {
-  std::string collector;
+  // By name, the options that say how to reach the collector.
+  std::map<std::string, std::string> connection;
   std::string service;
   std::string since;
   std::string until;
@@ -39,6 +41,13 @@ struct Arguments {
   std::optional<std::string> ttl;
   std::optional<uint32_t> hits;  // Zero means no limit.
   std::optional<uint32_t> rate;
+  std::string folder;
+  std::vector<std::string> hosts;
+  uint16_t port = 7477;
+  bool mutual = false;
+  std::string tokens;
+  std::string token_name;
+  std::vector<std::string> roles;
 };
 
 // Each prints its answer. INVALID_ARGUMENT means wrong usage.
@@ -57,5 +66,13 @@ absl::Status Resume(const Arguments& arguments);
 absl::Status Record(const Arguments& arguments);
 absl::Status Export(const Arguments& arguments);
 absl::Status Stop(const Arguments& arguments);
+absl::Status Setup(const Arguments& arguments);
+absl::Status AddToken(const Arguments& arguments);
+absl::Status RemoveToken(const Arguments& arguments);
+absl::Status ListTokens(const Arguments& arguments);
+absl::Status Audit(const Arguments& arguments);
+absl::Status Backup(const Arguments& arguments);
+absl::Status Metrics(const Arguments& arguments);
+absl::Status Doctor(const Arguments& arguments);
 
 }  // namespace frametap::cli

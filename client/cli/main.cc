@@ -7,6 +7,7 @@
 #include "client/cli/arguments.h"
 #include "client/cli/launcher/commands.h"
 #include "client/cli/text.h"
+#include "proto/model/option_table.h"
 #include "proto/model/suggest.h"
 #include "proto/model/utf8.h"
 
@@ -34,6 +35,8 @@ class CommandLine {
     DeclareProbeCommands();
     DeclareSnapshotCommands();
     DeclareRecordingCommands();
+    DeclareAccessCommands();
+    DeclareOperatingCommands();
     Declare("stop", Stop, "Stop the local collector; its data stays", "stop");
   }
 
@@ -154,6 +157,62 @@ class CommandLine {
     AddLabels(exporter);
   }
 
+  void DeclareAccessCommands() {
+    CLI::App& setup =
+        Declare("setup", Setup, "Make the certificates and tokens for a shared collector",
+                "setup /etc/frametap --host collector.internal");
+    setup.add_option("DIR", arguments_.folder, "A new or empty folder for them")->required();
+    setup
+        .add_option("--host", arguments_.hosts,
+                    "A name or IP address of the collector. May be repeated. Default: this host")
+        ->type_name("HOST")
+        ->allow_extra_args(false);
+    setup.add_option("--port", arguments_.port, "Default: 7477")
+        ->type_name("N")
+        ->check(CLI::Range(1, 65535).description(""));
+    setup.add_flag("--mutual", arguments_.mutual, "Have clients show a certificate too");
+
+    CLI::App& token = Declare("token", ListTokens, "List, add or revoke a collector's tokens",
+                              "token add ana --role probe > ana.token");
+    token.add_option("--tokens", arguments_.tokens, "The collector's file. Default: the home's")
+        ->type_name("FILE");
+    token.add_flag("--json", arguments_.json, "Print one JSON object a line");
+    CLI::App& add = *token.add_subcommand("add", "Print a new token, which works at once");
+    add.add_option("NAME", arguments_.token_name, "Whose it is, for the audit log")->required();
+    add.add_option("--role", arguments_.roles, "ingest, metrics, read, probe or admin")
+        ->type_name("ROLE")
+        ->allow_extra_args(false)
+        ->required();
+    CLI::App& remove = *token.add_subcommand("rm", "Revoke a token, and end its calls");
+    remove.alias("revoke")->add_option("NAME", arguments_.token_name, "Its name")->required();
+    token.add_subcommand("list", "List them; the default");
+    for (CLI::App* each : token.get_subcommands({})) each->fallthrough();
+    token.callback([this, &add, &remove] {
+      action_ = add.parsed() ? AddToken : remove.parsed() ? RemoveToken : ListTokens;
+    });
+
+    CLI::App& audit = DeclareQuery("audit", Audit, "Show who probed, recorded or paused what",
+                                   "audit shop --since 7d");
+    audit.add_option("SERVICE", arguments_.service, "Only this service");
+    audit.add_option("--since", arguments_.since, "Such as 7d or '2027-01-02 15:04'")
+        ->type_name("TIME");
+    audit.add_option("--until", arguments_.until, "In the same form")->type_name("TIME");
+    audit
+        .add_option("--limit", arguments_.limit,
+                    "Show the latest N; 0 is all. Default: 50, or all with --json")
+        ->type_name("N");
+  }
+
+  void DeclareOperatingCommands() {
+    DeclareQuery("doctor", Doctor, "Find out why there is no data", "doctor shop")
+        .add_option("SERVICE", arguments_.service, "The service that you expect to see");
+    CLI::App& backup = Declare("backup", Backup, "Copy the store while the collector runs",
+                               "backup -o backup.sqlite");
+    AddOutput(backup, "The file to write")->required();
+    AddConnection(backup);
+    AddConnection(Declare("metrics", Metrics, "Print the collector's Prometheus metrics", "metrics"));
+  }
+
   CLI::App& Declare(const char* name, Action action, const char* summary, const char* example) {
     CLI::App* command = app_.add_subcommand(name, summary);
     command->footer(std::string("Example:\n  frametap ") + example);
@@ -164,11 +223,17 @@ class CommandLine {
                          const char* example) {
     CLI::App& command = Declare(name, action, summary, example);
     command.add_flag("--json", arguments_.json, "Print one JSON object a line; notes go to stderr");
-    command
-        .add_option("--collector", arguments_.collector,
-                    "unix:PATH or HOST:PORT. Default: FRAMETAP_COLLECTOR, or the local one")
-        ->type_name("ADDRESS");
+    AddConnection(command);
     return command;
+  }
+
+  void AddConnection(CLI::App& command) {
+    for (const char* name : {"collector", "token_file", "tls_ca", "tls_cert", "tls_key"}) {
+      const OptionSpec& spec = *FindOption(name);
+      command.add_option(spec.Flag(), arguments_.connection[name], std::string(spec.doc))
+          ->type_name(std::string(spec.rule.placeholder))
+          ->group("Connection (also FRAMETAP_* variables and frametap.toml)");
+    }
   }
 
   void AddService(CLI::App& command) {

@@ -97,13 +97,24 @@ absl::StatusOr<uint64_t> ParseId(const std::string& text, const char* command) {
       absl::StrCat("'", text, "' is not an id that `frametap ", command, "` prints"));
 }
 
-absl::StatusOr<Client> Connect(const Arguments& arguments) {
-  if (!arguments.collector.empty()) return Client::Connect(arguments.collector);
-  Settings settings;
-  if (const Problem problem = LoadSettings({}, settings)) {
+absl::StatusOr<Options> OptionsOf(const Arguments& arguments) {
+  Settings given;
+  for (const auto& [name, value] : arguments.connection) {
+    if (value.empty()) continue;
+    if (const Problem problem = given.Set(*FindOption(name), {value}, "flag")) {
+      return absl::InvalidArgumentError(*problem);
+    }
+  }
+  Settings loaded;
+  if (const Problem problem = LoadSettings(given, loaded)) {
     return absl::InvalidArgumentError(*problem);
   }
-  return Client::Connect(settings.options().collector);
+  return loaded.options();
+}
+
+absl::StatusOr<Client> Connect(const Arguments& arguments) {
+  FRAMETAP_ASSIGN(const Options options, OptionsOf(arguments));
+  return Client::Connect(options.collector, Credentials::Of(options));
 }
 
 uint32_t LimitOf(const Arguments& arguments, uint32_t for_people) {

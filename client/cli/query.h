@@ -23,7 +23,9 @@ absl::StatusOr<uint64_t> ParseNanoseconds(const char* name, const std::string& t
 // Of a recording or a probe, as `command` prints it.
 absl::StatusOr<uint64_t> ParseId(const std::string& text, const char* command);
 
-// To the collector that the flag, the environment or frametap.toml names, or else the local one.
+// From the flags, the environment and frametap.toml.
+absl::StatusOr<Options> OptionsOf(const Arguments& arguments);
+// To the collector that those name, or else the local one.
 absl::StatusOr<Client> Connect(const Arguments& arguments);
 
 // `--limit`, or else `for_people` without `--json`, and zero, which means all, with it.

@@ -4,6 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "frametap/v1/admin.grpc.pb.h"
 #include "frametap/v1/control.grpc.pb.h"
 #include "frametap/v1/query.grpc.pb.h"
 #include "proto/wire/channel.h"
@@ -12,18 +13,22 @@
 
 namespace frametap {
 
+using AdminStub = v1::AdminService::Stub;
 using QueryStub = v1::QueryService::Stub;
 using ControlStub = v1::ControlService::Stub;
 
 class Client::Connection {
  public:
   Connection(const std::shared_ptr<grpc::Channel>& channel, std::string address,
-             absl::Duration timeout)
-      : query_(v1::QueryService::NewStub(channel)),
+             Credentials credentials, absl::Duration timeout)
+      : admin_(v1::AdminService::NewStub(channel)),
+        query_(v1::QueryService::NewStub(channel)),
         control_(v1::ControlService::NewStub(channel)),
         address_(std::move(address)),
+        credentials_(std::move(credentials)),
         timeout_(timeout) {}
 
+  AdminStub& admin() const { return *admin_; }
   QueryStub& query() const { return *query_; }
   ControlStub& control() const { return *control_; }
   bool is_local() const { return address_.empty(); }
@@ -69,7 +74,7 @@ class Client::Connection {
       case grpc::StatusCode::UNAVAILABLE:
         return absl::UnavailableError(absl::StrCat(
             "cannot reach ", collector, " (", status.error_message(), "). ",
-            address_.empty() ? "Try again" : "Check the address, and that frametapd runs there"));
+            address_.empty() ? "Try again" : AdviceOnOutage(address_, credentials_, status.error_message())));
       case grpc::StatusCode::DEADLINE_EXCEEDED:
         return absl::DeadlineExceededError(absl::StrCat(collector, " gave no answer within ",
                                                         absl::FormatDuration(timeout_),
@@ -79,16 +84,37 @@ class Client::Connection {
     }
   }
 
+  const std::unique_ptr<AdminStub> admin_;
   const std::unique_ptr<QueryStub> query_;
   const std::unique_ptr<ControlStub> control_;
   const std::string address_;
+  const Credentials credentials_;
   const absl::Duration timeout_;
 };
 
-absl::StatusOr<Client> Client::Connect(const std::string& collector, absl::Duration timeout) {
+absl::StatusOr<Client> Client::Connect(const std::string& collector, const Credentials& credentials,
+                                       absl::Duration timeout) {
   if (collector.empty()) FRAMETAP_TRY(EnsureLocalCollector());
-  FRAMETAP_ASSIGN(const std::shared_ptr<grpc::Channel> channel, OpenChannel(collector));
-  return Client(std::make_shared<Connection>(channel, collector, timeout));
+  FRAMETAP_ASSIGN(const std::shared_ptr<grpc::Channel> channel, OpenChannel(collector, credentials));
+  return Client(std::make_shared<Connection>(channel, collector, credentials, timeout));
+}
+
+absl::StatusOr<v1::GetStatusResponse> Client::GetStatus() const {
+  return connection_->Call(connection_->admin(), &AdminStub::GetStatus, v1::GetStatusRequest());
+}
+
+absl::StatusOr<v1::GetMetricsResponse> Client::GetMetrics() const {
+  return connection_->Call(connection_->admin(), &AdminStub::GetMetrics, v1::GetMetricsRequest());
+}
+
+absl::StatusOr<v1::ListAuditEntriesResponse> Client::ListAuditEntries(
+    const v1::ListAuditEntriesRequest& request) const {
+  return connection_->Call(connection_->admin(), &AdminStub::ListAuditEntries, request);
+}
+
+absl::StatusOr<v1::BackupSummary> Client::Backup(Receiver<std::string> receive) const {
+  return connection_->Stream(connection_->admin(), &AdminStub::Backup, v1::BackupRequest(),
+                             [&](const auto& response) { return receive(response.data()); });
 }
 
 absl::StatusOr<v1::ListProcessesResponse> Client::ListProcesses(

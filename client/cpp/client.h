@@ -1,4 +1,4 @@
-// The C++ client of a collector. query.proto and control.proto say what each call does.
+// The C++ client of a collector. query.proto, control.proto and admin.proto say what each call does.
 #pragma once
 
 #include <memory>
@@ -7,8 +7,10 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "frametap/v1/admin.pb.h"
 #include "frametap/v1/control.pb.h"
 #include "frametap/v1/query.pb.h"
+#include "proto/wire/credentials.h"
 
 namespace frametap {
 
@@ -23,6 +25,7 @@ class Client {
   // started if need be from this executable's folder. `timeout` applies to each call but streams,
   // whose pace the receiver sets; a recording gets it on top of its duration.
   static absl::StatusOr<Client> Connect(const std::string& collector,
+                                        const Credentials& credentials = {},
                                         absl::Duration timeout = absl::Minutes(2));
 
   absl::StatusOr<v1::ListProcessesResponse> ListProcesses(
@@ -46,6 +49,12 @@ class Client {
   absl::StatusOr<v1::ListProbesResponse> ListProbes(const v1::ListProbesRequest& request) const;
   absl::StatusOr<v1::RemoveProbeResponse> RemoveProbe(const v1::RemoveProbeRequest& request) const;
   absl::StatusOr<v1::SetPausedResponse> SetPaused(const v1::SetPausedRequest& request) const;
+
+  absl::StatusOr<v1::GetStatusResponse> GetStatus() const;
+  absl::StatusOr<v1::GetMetricsResponse> GetMetrics() const;
+  absl::StatusOr<v1::ListAuditEntriesResponse> ListAuditEntries(
+      const v1::ListAuditEntriesRequest& request) const;
+  absl::StatusOr<v1::BackupSummary> Backup(Receiver<std::string> receive) const;
 
  private:
   class Connection;

@@ -11,6 +11,7 @@ inline constexpr const char* kHomeVariable = "FRAMETAP_HOME";
 inline constexpr std::string_view kSocketFile = "collector.sock";
 inline constexpr std::string_view kStoreFile = "store.sqlite";
 inline constexpr std::string_view kCollectorLogFile = "collector.log";
+inline constexpr std::string_view kUplinkLogFile = "uplink.log";
 
 // FRAMETAP_HOME, or else `frametap` in the XDG state folder. It is absolute, so pass it on to a
 // program that runs in another directory. Empty if the user has no home directory.

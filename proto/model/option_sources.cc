@@ -10,9 +10,11 @@
 #include <climits>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 
 #include "proto/host/descriptor.h"
 #include "proto/model/ascii.h"
+#include "proto/model/token.h"
 
 namespace frametap {
 namespace {
@@ -24,8 +26,8 @@ constexpr const char* kDefaultFile = "frametap.toml";
 constexpr int64_t kMaxBytes = 64 << 10;
 
 // Ours, but not options.
-constexpr std::array<std::string_view, 4> kOtherVariables = {kParentOptionsVariable, kFileVariable,
-                                                             "FRAMETAP_HOME", kUplinkVariable};
+constexpr auto kOtherVariables = std::to_array<std::string_view>(
+    {kParentOptionsVariable, kFileVariable, "FRAMETAP_HOME", kUplinkVariable, kTokenVariable});
 
 // Kubernetes sets NAME_SERVICE_HOST, NAME_PORT, NAME_PORT_80_TCP and more for each Service, which
 // may well be named frametap or frametap-collector.
@@ -43,6 +45,24 @@ std::string_view Variable(const char* name) {
 std::string Absolute(const std::string& path) {
   std::array<char, PATH_MAX> absolute{};
   return realpath(path.c_str(), absolute.data()) != nullptr ? absolute.data() : path;
+}
+
+bool NamesFile(const OptionSpec& spec) { return spec.rule.placeholder == "FILE"; }
+
+// Makes the options' paths absolute, since the uplink and children run in other folders. Links are
+// left as they are: a secret is often replaced by changing one.
+Problem AnchorPaths(const std::filesystem::path& folder, Settings& settings) {
+  for (const OptionSpec& spec : AllOptions()) {
+    const std::string path = NamesFile(spec) ? spec.Text(settings.options()) : "";
+    if (path.empty() || path.starts_with('/')) continue;
+    std::error_code error;
+    const std::string absolute = std::filesystem::absolute(folder / path, error);
+    if (error) return path + ": " + error.message();
+    if (Problem problem = settings.Set(spec, {absolute}, std::string(settings.Source(spec)))) {
+      return problem;
+    }
+  }
+  return std::nullopt;
 }
 
 // In a folder like /tmp, anyone could leave a file that sends our data elsewhere.
@@ -73,7 +93,8 @@ Problem ReadFile(Settings& settings) {
   if (read(file.get(), text.data(), text.size()) != status.st_size) {
     return place + ": could not read the whole file";
   }
-  return ReadToml(text, place, settings);
+  if (Problem problem = ReadToml(text, place, settings)) return problem;
+  return AnchorPaths(std::filesystem::path(path).parent_path(), settings);
 }
 
 }  // namespace
@@ -114,6 +135,7 @@ Problem LoadSettings(const Settings& given, Settings& loaded) {
   for (const Settings* layer : std::array<const Settings*, 3>{&parent, &variables, &given}) {
     if (Problem problem = loaded.Overlay(*layer)) return problem;
   }
+  if (Problem problem = AnchorPaths({}, loaded)) return problem;
   if (loaded.Mangle().size() > kMaxBytes) {
     return "the options take more than 64KB together: shorten the longest list";
   }
@@ -128,6 +150,9 @@ std::map<std::string, std::optional<std::string>> ChildVariables(const Settings&
   // A child ranks a variable above its parent's options, so it must not see one that lost here.
   for (const OptionSpec& spec : AllOptions()) {
     if (given.IsSet(spec) && !spec.rule.is_additive) changes[spec.Variable()] = std::nullopt;
+    if (NamesFile(spec) && !Variable(spec.Variable().c_str()).empty()) {
+      changes[spec.Variable()] = spec.Text(loaded.options());
+    }
   }
   if (const std::string file(Variable(kFileVariable)); !file.empty()) {
     changes[kFileVariable] = Absolute(file);

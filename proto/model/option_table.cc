@@ -10,6 +10,7 @@
 #include "proto/model/suggest.h"
 #include "proto/model/target.h"
 #include "proto/model/text_pattern.h"
+#include "proto/model/token.h"
 #include "proto/model/units.h"
 #include "proto/model/utf8.h"
 
@@ -217,6 +218,10 @@ Problem OptionSpec::Parse(const Strings& items, Options& options) const {
     Value value{};
     for (const std::string& item : items) {
       const std::string_view text = ascii::Trim(item);
+      if (text.find(kTokenPrefix) != std::string_view::npos) {
+        return std::string(name) + " cannot hold a token: put it in " + kTokenVariable +
+               ", or in a file that token_file names";
+      }
       std::string error;
       if (!Read(text, rule, value)) {
         error = "use " + Expected();

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "proto/model/probe_scope.h"
 #include "proto/wire/status.h"
 #include "server/query/selection.h"
 
@@ -34,6 +35,7 @@ std::string ReasonOf(const v1::ProbeStatus& status, bool paused) {
                                     {"rate limited", status.rate_limited()}}) {
     if (count > 0) reasons.push_back(Times(what, count));
   }
+  if (status.detail().starts_with(kPartlyRefused)) reasons.push_back(status.detail());
   if (!reasons.empty() || status.hits() > 0) return absl::StrJoin(reasons, ", ");
   if (status.examined() > 0) return "no call has ended yet";
   const bool found = status.functions() > 0 || status.state() == v1::PROBE_STATE_ARMED;

@@ -3,7 +3,9 @@
 #include <chrono>
 #include <utility>
 
+#include "absl/time/clock.h"
 #include "server/ingest/log.h"
+#include "server/ingest/metrics.h"
 
 namespace frametap {
 namespace {
@@ -11,6 +13,14 @@ namespace {
 constexpr size_t kBusyBytes = size_t{16} << 20;
 // On a fast disk, groups would otherwise be too small to share the cost of a commit.
 constexpr std::chrono::milliseconds kCommitInterval(10);
+
+void Count(const Committer::Submission& submission, const absl::Status& status) {
+  using metrics::Counter;
+  if (status.ok()) metrics::Add(Counter::kIngestBytes, submission.bytes);
+  if (submission.request.has_batch()) {
+    metrics::Add(status.ok() ? Counter::kBatchesStored : Counter::kBatchesFailed);
+  }
+}
 
 }  // namespace
 
@@ -40,12 +50,17 @@ void Committer::Run(const std::stop_token& stop) {
     std::vector<const v1::ConnectRequest*> requests;
     requests.reserve(group.size());
     for (const Submission& submission : group) requests.push_back(&submission.request);
+    metrics::Set(metrics::Gauge::kIngestWaitingBytes, static_cast<double>(waiting_bytes_));
+    const absl::Time start = absl::Now();
     const absl::Status status = store_.Append(requests);
+    metrics::ObserveCommit(absl::Now() - start);
     if (!status.ok()) LogWarning("cannot store batches", status);
     for (const Submission& submission : group) {
       waiting_bytes_ -= submission.bytes;
+      Count(submission, status);
       submission.done(status);
     }
+    metrics::Set(metrics::Gauge::kIngestWaitingBytes, static_cast<double>(waiting_bytes_));
     std::this_thread::sleep_until(next_commit);
   }
 }

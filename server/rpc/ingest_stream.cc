@@ -3,7 +3,11 @@
 #include <grpcpp/support/proto_buffer_reader.h>
 
 #include "absl/strings/str_format.h"
+#include "absl/time/clock.h"
+#include "proto/wire/status.h"
 #include "server/ingest/log.h"
+#include "server/ingest/metrics.h"
+#include "server/ingest/parts.h"
 #include "server/ingest/validation.h"
 
 namespace frametap {
@@ -36,9 +40,9 @@ void IngestStream::OnReadDone(bool ok) {
   if (!ok) return Close(grpc::Status::OK);
   Committer::Submission submission{.bytes = incoming_.Length()};
   v1::ConnectRequest& request = submission.request;
-  if (grpc::ProtoBufferReader reader(&incoming_); !request.ParseFromZeroCopyStream(&reader)) {
-    return Close({grpc::StatusCode::INVALID_ARGUMENT,
-                  "a message is not a ConnectRequest, or has a string that is not UTF-8"});
+  if (const absl::Status status = Parse(request); !status.ok()) {
+    LogWarning("ended a stream", status);
+    return Close({grpc::StatusCode::INVALID_ARGUMENT, std::string(status.message())});
   }
 
   v1::ConnectResponse response;
@@ -46,11 +50,12 @@ void IngestStream::OnReadDone(bool ok) {
   acknowledgement.set_agent_id(request.batch().process().agent_id());
   acknowledgement.set_sequence(request.batch().sequence());
   const bool has_batch = request.has_batch();
-  if (const absl::Status verdict = Screen(request); !verdict.ok()) {
+  if (const absl::Status verdict = Admit(request); !verdict.ok()) {
     acknowledgement.set_rejection(std::string(verdict.message()));
-    LogWarning(absl::StrFormat("rejected batch %d of agent %016x", acknowledgement.sequence(),
-                               acknowledgement.agent_id()),
-               verdict);
+    metrics::Add(metrics::Counter::kBatchesRejected);
+    LogWarning("rejected a batch", verdict,
+               {{"agent", absl::StrFormat("%016x", acknowledgement.agent_id())},
+                {"sequence", std::to_string(acknowledgement.sequence())}});
   }
   if (request.has_batch()) Route(request.batch());
   submission.done = [self = shared_from_this(),
@@ -63,6 +68,25 @@ void IngestStream::OnReadDone(bool ok) {
   ++uncommitted_;
   committer_.Submit(std::move(submission));
   Advance();
+}
+
+absl::Status IngestStream::Parse(v1::ConnectRequest& request) {
+  if (MayHaveTooManyParts(incoming_.Length())) {
+    grpc::ProtoBufferReader reader(&incoming_);
+    FRAMETAP_TRY(CountParts(reader));
+  }
+  grpc::ProtoBufferReader reader(&incoming_);
+  if (request.ParseFromZeroCopyStream(&reader)) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      "a message is not a ConnectRequest, or has a string that is not UTF-8");
+}
+
+absl::Status IngestStream::Admit(v1::ConnectRequest& request) {
+  FRAMETAP_TRY(Screen(request));
+  if (!request.has_batch()) return absl::OkStatus();
+  absl::Status status = census_.Admit(request.batch(), absl::Now());
+  if (!status.ok()) request.clear_batch();
+  return status;
 }
 
 void IngestStream::Route(const v1::Batch& batch) {

@@ -12,6 +12,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "server/control/probe_board.h"
 #include "server/control/switchboard.h"
+#include "server/ingest/census.h"
 #include "server/ingest/committer.h"
 
 namespace frametap {
@@ -24,9 +25,10 @@ class IngestStream final : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc
                            public CommandLine,
                            public std::enable_shared_from_this<IngestStream> {
  public:
-  IngestStream(Committer& committer, Switchboard& switchboard, ProbeBoard& board,
+  IngestStream(Committer& committer, Census& census, Switchboard& switchboard, ProbeBoard& board,
                std::function<void(IngestStream*)> on_done)
       : committer_(committer),
+        census_(census),
         switchboard_(switchboard),
         board_(board),
         on_done_(std::move(on_done)) {}
@@ -41,6 +43,9 @@ class IngestStream final : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc
   void OnWriteDone(bool ok) override;
   void OnDone() override;
 
+  absl::Status Parse(v1::ConnectRequest& request);
+  // Removes what must not be stored, and says why.
+  absl::Status Admit(v1::ConnectRequest& request);
   void Route(const v1::Batch& batch);
   void OnCommitted(const absl::Status& status, const std::optional<v1::ConnectResponse>& response);
   // These need `mutex_`. Advance() starts whatever can now start.
@@ -49,6 +54,7 @@ class IngestStream final : public grpc::ServerBidiReactor<grpc::ByteBuffer, grpc
   void Advance();
 
   Committer& committer_;
+  Census& census_;
   Switchboard& switchboard_;
   ProbeBoard& board_;
   const std::function<void(IngestStream*)> on_done_;

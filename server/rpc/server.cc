@@ -1,8 +1,9 @@
 #include "server/rpc/server.h"
 
+#include <grpcpp/create_channel.h>
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/health_check_service_interface.h>
-#include <grpcpp/security/server_credentials.h>
+#include <grpcpp/resource_quota.h>
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
@@ -11,14 +12,19 @@
 #include "frametap/v1/control.grpc.pb.h"
 #include "frametap/v1/ingest.grpc.pb.h"
 #include "frametap/v1/query.grpc.pb.h"
-#include "proto/model/value_quoting.h"
+#include "proto/host/home.h"
 #include "proto/wire/channel.h"
 #include "proto/wire/status.h"
+#include "server/access/audit.h"
 #include "server/control/probe_desk.h"
 #include "server/control/recorder.h"
+#include "server/ingest/metrics.h"
 #include "server/query/answers.h"
+#include "server/rpc/admin_service.h"
+#include "server/rpc/gate.h"
 #include "server/rpc/health.pb.h"
 #include "server/rpc/ingest_stream.h"
+#include "server/rpc/replies.h"
 
 namespace frametap {
 namespace {
@@ -26,33 +32,11 @@ namespace {
 using grpc::ServerContext;
 
 constexpr std::chrono::seconds kShutdownGrace(1);
-
-grpc::Status ToGrpc(const absl::Status& status) {
-  // A message travels in a header, which clients refuse if it is large. It may quote the request.
-  constexpr size_t kMaxStatusBytes = 2000;
-  std::string message;
-  AppendValid(std::string(status.message().substr(0, kMaxStatusBytes)), message);
-  return {static_cast<grpc::StatusCode>(status.code()), message};
-}
-
-template <typename Response>
-grpc::Status Reply(absl::StatusOr<Response> answer, Response* response) {
-  if (!answer.ok()) return ToGrpc(answer.status());
-  *response = *std::move(answer);
-  return grpc::Status::OK;
-}
-
-// gRPC cancels a call at its deadline too.
-auto WhenCancelled(const ServerContext* context) {
-  return [context] { return context->IsCancelled() ? absl::CancelledError() : absl::OkStatus(); };
-}
-
-template <typename Response>
-auto WritingTo(grpc::ServerWriter<Response>* writer) {
-  return [writer](const Response& response) {
-    return writer->Write(response) ? absl::OkStatus() : absl::CancelledError();
-  };
-}
+// Each call but ingest has one, for as long as it lasts.
+constexpr int kMaxThreads = 512;
+// Beside the home's socket, and as private. It stands in for gRPC's in-process transport, on which
+// a call cannot be refused before its handler runs.
+constexpr std::string_view kGatewaySuffix = "-gateway";
 
 class QueryService final : public v1::QueryService::Service {
  public:
@@ -94,16 +78,18 @@ class QueryService final : public v1::QueryService::Service {
 
 class ControlService final : public v1::ControlService::Service {
  public:
-  ControlService(Store& store, Switchboard& switchboard, ProbeBoard& board)
-      : recorder_(store, switchboard), desk_(store, switchboard, board) {}
+  ControlService(Store& store, Switchboard& switchboard, ProbeBoard& board, const Gate& gate)
+      : gate_(gate), recorder_(store, switchboard), desk_(store, switchboard, board) {}
 
   grpc::Status Record(ServerContext* context, const v1::RecordRequest* request,
                       v1::RecordResponse* response) override {
-    return Reply(recorder_.Record(*request, WhenCancelled(context)), response);
+    const auto act = [&] { return recorder_.Record(*request, WhenCancelled(context)); };
+    return Reply(Audited(gate_.CallerOf(*context), *request, act), response);
   }
   grpc::Status AddProbe(ServerContext* context, const v1::AddProbeRequest* request,
                         v1::AddProbeResponse* response) override {
-    return Reply(desk_.Add(*request, WhenCancelled(context)), response);
+    const auto act = [&] { return desk_.Add(*request, WhenCancelled(context)); };
+    return Reply(Audited(gate_.CallerOf(*context), *request, act), response);
   }
   grpc::Status FollowProbe(ServerContext* context, const v1::FollowProbeRequest* request,
                            grpc::ServerWriter<v1::FollowProbeResponse>* writer) override {
@@ -115,16 +101,19 @@ class ControlService final : public v1::ControlService::Service {
   }
   grpc::Status RemoveProbe(ServerContext* context, const v1::RemoveProbeRequest* request,
                            v1::RemoveProbeResponse* response) override {
-    return Reply(desk_.Remove(*request, WhenCancelled(context)), response);
+    const auto act = [&] { return desk_.Remove(*request, WhenCancelled(context)); };
+    return Reply(Audited(gate_.CallerOf(*context), *request, act), response);
   }
   grpc::Status SetPaused(ServerContext* context, const v1::SetPausedRequest* request,
                          v1::SetPausedResponse* response) override {
-    return Reply(desk_.SetPaused(*request, WhenCancelled(context)), response);
+    const auto act = [&] { return desk_.SetPaused(*request, WhenCancelled(context)); };
+    return Reply(Audited(gate_.CallerOf(*context), *request, act), response);
   }
 
   void Close() { desk_.Close(); }
 
  private:
+  const Gate& gate_;
   Recorder recorder_;
   ProbeDesk desk_;
 };
@@ -137,14 +126,16 @@ class IngestService final
 
   grpc::ServerBidiReactor<grpc::ByteBuffer, grpc::ByteBuffer>* Connect(
       grpc::CallbackServerContext* /*context*/) override {
-    const auto stream = std::make_shared<IngestStream>(committer_, switchboard_, board_,
-                                                       [this](IngestStream* done) {
-                                                         const std::lock_guard lock(mutex_);
-                                                         streams_.erase(done);
-                                                       });
+    const auto stream = std::make_shared<IngestStream>(
+        committer_, census_, switchboard_, board_, [this](IngestStream* done) {
+          const std::lock_guard lock(mutex_);
+          streams_.erase(done);
+          metrics::Set(metrics::Gauge::kIngestStreams, static_cast<double>(streams_.size()));
+        });
     {
       const std::lock_guard lock(mutex_);
       streams_[stream.get()] = stream;
+      metrics::Set(metrics::Gauge::kIngestStreams, static_cast<double>(streams_.size()));
     }
     stream->Start();
     return stream.get();
@@ -164,16 +155,19 @@ class IngestService final
   ProbeBoard& board_;
   std::mutex mutex_;
   absl::flat_hash_map<IngestStream*, std::shared_ptr<IngestStream>> streams_;
+  Census census_{{}};
   Committer committer_;
 };
 
 class GrpcServer final : public RpcServer {
  public:
-  explicit GrpcServer(Store& store)
-      : board_(store, switchboard_),
+  GrpcServer(Store& store, const Retention& retention, Access& access)
+      : gate_(access),
+        board_(store, switchboard_),
         ingest_(store, switchboard_, board_),
         query_(store),
-        control_(store, switchboard_, board_) {}
+        control_(store, switchboard_, board_, gate_),
+        admin_(NewAdminService(store, retention, access, gate_)) {}
 
   absl::Status Serve(const std::vector<std::string>& addresses) {
     FRAMETAP_TRY(board_.Start());
@@ -181,19 +175,24 @@ class GrpcServer final : public RpcServer {
     google::protobuf::LinkMessageReflection<grpc::health::v1::HealthCheckRequest>();
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     grpc::ServerBuilder builder;
-    for (const std::string& address : addresses) {
-      builder.AddListeningPort(address, grpc::InsecureServerCredentials());
-    }
+    gate_.Install(builder, "unix:" + HomeSocketPath());  // gRPC replaces one that was left behind.
+    gate_.Listen(builder, GatewayAddress());
+    for (const std::string& address : addresses) gate_.Listen(builder, address);
+    builder.SetResourceQuota(grpc::ResourceQuota().SetMaxThreads(kMaxThreads));
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, 3 * kKeepaliveMs);
+    builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, 3 * kKeepaliveMs);
+    builder.AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS,
+                               kKeepaliveMs / 2);
     builder.SetMaxReceiveMessageSize(kMaxMessageBytes);
     // Two collectors that shared a port would each get some of the agents.
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     builder.RegisterService(&ingest_).RegisterService(&query_).RegisterService(&control_);
+    builder.RegisterService(admin_.get());
     server_ = builder.BuildAndStart();
     if (server_ == nullptr) {
       return absl::UnavailableError(
           "cannot listen. Check that no other program uses an address given with --listen, and "
-          "that "
-          "each socket's folder exists and can be written");
+          "that each socket's folder exists and can be written");
     }
     for (const char* service :
          {v1::IngestService::service_full_name(), v1::QueryService::service_full_name(),
@@ -201,6 +200,14 @@ class GrpcServer final : public RpcServer {
       server_->GetHealthCheckService()->SetServingStatus(service, true);
     }
     return absl::OkStatus();
+  }
+
+  std::shared_ptr<grpc::Channel> InProcessChannel() override {
+    grpc::ChannelArguments arguments;
+    arguments.SetMaxReceiveMessageSize(kMaxMessageBytes);
+    arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+    return grpc::CreateCustomChannel(GatewayAddress(), grpc::InsecureChannelCredentials(),
+                                     arguments);
   }
 
   ~GrpcServer() override {
@@ -212,20 +219,28 @@ class GrpcServer final : public RpcServer {
   }
 
  private:
+  static std::string GatewayAddress() {
+    return "unix:" + HomeSocketPath() + std::string(kGatewaySuffix);
+  }
+
+  Gate gate_;
   Switchboard switchboard_;
   ProbeBoard board_;
   IngestService ingest_;
   QueryService query_;
   ControlService control_;
+  std::unique_ptr<grpc::Service> admin_;
   std::unique_ptr<grpc::Server> server_;
 };
 
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(
-    Store& store, const std::vector<std::string>& addresses) {
+    Store& store, const Retention& retention, Access& access,
+    const std::vector<std::string>& addresses) {
+  for (const std::string& address : addresses) FRAMETAP_TRY(access.CheckListener(address));
   KeepGrpcRunning();
-  auto server = std::make_unique<GrpcServer>(store);
+  auto server = std::make_unique<GrpcServer>(store, retention, access);
   FRAMETAP_TRY(server->Serve(addresses));
   return server;
 }

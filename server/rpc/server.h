@@ -6,19 +6,30 @@
 
 #include "absl/status/statusor.h"
 
+namespace grpc {
+class Channel;
+}
+
 namespace frametap {
 
+class Access;
 class Store;
+struct Retention;
 
-// The gRPC server: ingest, query and control, with health checks and reflection.
+// The gRPC server: ingest, query, control and admin, with health checks and reflection.
 class RpcServer {
  public:
-  // `addresses` are in gRPC's form. `store` must outlive the server.
+  // Listens on the home's socket, and on `addresses` if `access` allows them. `store` and `access`
+  // must outlive the server.
   static absl::StatusOr<std::unique_ptr<RpcServer>> Start(
-      Store& store, const std::vector<std::string>& addresses);
+      Store& store, const Retention& retention, Access& access,
+      const std::vector<std::string>& addresses);
 
   // Acknowledges the batches that have been read, gives calls a moment to end, and stops.
   virtual ~RpcServer() = default;
+
+  // For a gateway in this process. Each call on it needs `authorization: Bearer TOKEN`.
+  virtual std::shared_ptr<grpc::Channel> InProcessChannel() = 0;
 };
 
 }  // namespace frametap

@@ -89,7 +89,7 @@ def test_a_full_disk(home):
     disk.mkdir()
     serve = f"mount -t tmpfs -o size=64m none {disk}; exec {FRAMETAP}d --store {disk}/store.sqlite"
     collector = home.popen("unshare", "--mount", "sh", "-ec", serve)
-    assert "serves" in collector.stderr.readline()
+    assert "serving" in collector.stderr.readline()
     ledger = Ledger(home)
     eventually(lambda: home.calls("tick"))
 

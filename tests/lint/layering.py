@@ -6,7 +6,7 @@ from pathlib import Path
 PLAIN = ("proto/model", "proto/host")
 PROTO = (*PLAIN, "proto/wire", "frametap/v1")
 HOOKS = (*PLAIN, "agent/buffer", "agent/cpython", "agent/capture", "agent/hook")
-LOGIC = ("server/ingest", "server/query", "server/control")
+LOGIC = ("server/access", "server/ingest", "server/query", "server/control")
 
 # What each folder may include besides itself. The longest matching name counts.
 ALLOWED: dict[str, tuple[str, ...]] = {

@@ -18,6 +18,9 @@ int Attach(const Strings& arguments);
 int Detach(const Strings& arguments);
 int ShowConfig(const Strings& arguments);
 
+// Whether this is `python` with -E, -I or -S, each of which keeps our sitecustomize from running.
+bool SkipsBootstrap(const Strings& command);
+
 struct Command {
   std::string_view name;
   std::string_view summary;

@@ -21,19 +21,6 @@ namespace {
 constexpr int kExitNotExecutable = 126;
 constexpr int kExitNotFound = 127;
 
-// Whether this is `python` with -E, -I or -S, each of which keeps our sitecustomize from running.
-bool SkipsBootstrap(const Strings& command) {
-  if (!command[0].substr(command[0].rfind('/') + 1).starts_with("python")) return false;
-  for (size_t i = 1; i < command.size() && command[i].starts_with('-'); ++i) {
-    const std::string& flags = command[i];
-    const size_t found = flags.find_first_of("EIScmWX");
-    if (flags.starts_with("--") || found == std::string::npos) continue;
-    if (flags[found] != 'W' && flags[found] != 'X') return flags[found] < 'a';
-    if (found + 1 == flags.size()) ++i;  // Its value is the next argument.
-  }
-  return false;
-}
-
 Problem ExportAgent(const Settings& given) {
   Settings loaded;
   if (Problem problem = LoadSettings(given, loaded)) return problem;
@@ -64,6 +51,18 @@ int Exec(const Strings& command) {
 }
 
 }  // namespace
+
+bool SkipsBootstrap(const Strings& command) {
+  if (!command[0].substr(command[0].rfind('/') + 1).starts_with("python")) return false;
+  for (size_t i = 1; i < command.size() && command[i].starts_with('-'); ++i) {
+    const std::string& flags = command[i];
+    const size_t found = flags.find_first_of("EIScmWX");
+    if (flags.starts_with("--") || found == std::string::npos) continue;
+    if (flags[found] != 'W' && flags[found] != 'X') return flags[found] < 'a';
+    if (found + 1 == flags.size()) ++i;  // Its value is the next argument.
+  }
+  return false;
+}
 
 int Run(const Strings& arguments) {
   Flags flags;

@@ -18,6 +18,7 @@ namespace frametap::sqlite {
 namespace {
 
 constexpr size_t kMaxIdleReaders = 4;
+constexpr size_t kMaxAgentsRead = 500'000;
 
 // One connection writes. Each read has one of its own, so reads and writes never wait for each
 // other, and a visitor may call the store.
@@ -92,6 +93,10 @@ class SqliteStore final : public Store {
   absl::StatusOr<std::vector<Agent>> ReadAgents(const Filter& filter, AgentScope scope) override {
     std::vector<Agent> agents;
     const auto keep = [&agents](const Row& row) -> absl::StatusOr<bool> {
+      if (agents.size() == kMaxAgentsRead) {
+        return absl::ResourceExhaustedError(absl::StrCat(
+            "the range has more than ", kMaxAgentsRead, " processes. Choose a shorter one"));
+      }
       Agent& agent = agents.emplace_back();
       FRAMETAP_TRY(Parse(row.Bytes(1), agent.process));
       FRAMETAP_TRY(Parse(row.Bytes(2), agent.status));

@@ -15,6 +15,8 @@ namespace {
 
 using testing::HasSubstr;
 
+const int64_t kAnHourAgo = absl::GetCurrentTimeNanos() - 3600 * kSecond;
+
 class DaemonTest : public testing::Test {
  protected:
   void SetUp() override { ASSERT_EQ(EnsureLocalCollector(), absl::OkStatus()); }
@@ -44,8 +46,8 @@ class DaemonTest : public testing::Test {
     const std::jthread writer([&uplink, &sent, sequence = acknowledged + 1]() mutable {
       for (;; ++sequence) {
         v1::ConnectRequest request = Request(1, sequence);
-        // Long past, so that tiers are built and torn down all the time.
-        AddWindow(request, static_cast<int64_t>(100 + sequence % 5000) * kSecond / 4,
+        // Past, so that tiers are built and torn down all the time.
+        AddWindow(request, kAnHourAgo + static_cast<int64_t>(sequence % 5000) * kSecond / 4,
                   {{0, Function("shop.main"), 1, 1000}});
         sent = std::max(sent, sequence);
         if (!uplink.Write(request)) return;
@@ -79,7 +81,8 @@ TEST_F(DaemonTest, SigkillLosesNoAcknowledgedBatchAndDoublesNone) {
   }
   for (; acknowledged < sent; ++acknowledged) ASSERT_TRUE(uplink.Read());
   const auto store = sqlite::Connection::Open(HomeFile(kStoreFile)).value();
-  while (store->Integer("SELECT count(*) FROM stale_slots WHERE time_ns < 1e13").value() > 0) {
+  const char* const stale = "SELECT count(*) FROM stale_slots WHERE tier < 5 AND time_ns < ?";
+  while (store->Integer(stale, kAnHourAgo + 1250 * kSecond).value() > 0) {
     absl::SleepFor(absl::Milliseconds(20));
   }
   EXPECT_GT(sent, 0);

@@ -6,7 +6,6 @@
 
 #include "server/ingest/validation.h"
 #include "server/query/percentile.h"
-#include "server/rpc/listen_address.h"
 #include "server/store/profile_merger.h"
 #include "server/store/snapshot_id.h"
 #include "tests/unit/server/synthetic.h"
@@ -145,15 +144,6 @@ TEST(SnapshotId, RoundTrips) {
   EXPECT_EQ(ParseSnapshotId(text).value().index, 1000);
   EXPECT_FALSE(ParseSnapshotId(text.substr(0, 11)));
   EXPECT_FALSE(ParseSnapshotId(text + "!"));
-}
-
-TEST(ListenAddress, IsOnThisHostAlone) {
-  for (const char* good : {"unix:/run/a", "127.0.0.1:1", "localhost:7477", "[::1]:7477"}) {
-    EXPECT_TRUE(CheckListenAddress(good).ok()) << good;
-  }
-  for (const char* bad : {"0.0.0.0:1", "[::]:1", ":1", "127.example:1", "127.0.0.1", "unix:", ""}) {
-    EXPECT_FALSE(CheckListenAddress(bad).ok()) << bad;
-  }
 }
 
 }  // namespace

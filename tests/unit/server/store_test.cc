@@ -1,26 +1,16 @@
 // The store, and the answers that stand on it, with no network.
 #include <gmock/gmock.h>
 
-#include <filesystem>
-
 #include "absl/strings/str_cat.h"
-#include "server/ingest/validation.h"
-#include "server/query/answers.h"
 #include "server/query/perfetto.pb.h"
 #include "server/store/profile_merger.h"
-#include "server/store/sqlite/connection.h"
-#include "server/store/sqlite/sqlite_store.h"
-#include "tests/unit/server/synthetic.h"
+#include "tests/unit/server/store_fixture.h"
 
 namespace frametap::synthetic {
 namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
-
-constexpr int64_t kHour = 3600 * kSecond;
-constexpr int64_t kStart = 480'000 * kHour;
-constexpr auto kNeverStop = [] { return absl::OkStatus(); };
 
 // Calls and self time by call path. It shares no code with the merger.
 using Paths = std::map<std::vector<uint64_t>, std::pair<uint64_t, uint64_t>>;
@@ -35,34 +25,6 @@ void AddPaths(const v1::Profile& profile, Paths& sums) {
     sums[paths.back()].second += tree.self_ns(node);
   }
 }
-
-class StoreTest : public testing::Test {
- protected:
-  ~StoreTest() override { std::filesystem::remove_all(folder_); }
-
-  void Append(v1::ConnectRequest request) {
-    ASSERT_EQ(Screen(request), absl::OkStatus());
-    const v1::ConnectRequest* pointer = &request;
-    ASSERT_EQ(store_->Append({&pointer, 1}), absl::OkStatus());
-  }
-  int64_t Sql(const char* sql) {
-    return sqlite::Connection::Open(path_).value()->Integer(sql).value();
-  }
-
-  template <typename Query>
-  static Query Ask() {
-    Query query;
-    query.mutable_selection()->set_service("shop");
-    query.mutable_selection()->set_since_unix_ns(1);
-    return query;
-  }
-  v1::TopResponse TopNow() { return Top(*store_, Ask<v1::TopRequest>(), kNeverStop).value(); }
-
-  std::string template_ = testing::TempDir() + "frametap-XXXXXX";
-  const std::string folder_ = mkdtemp(template_.data());
-  const std::string path_ = folder_ + "/store.sqlite";
-  std::unique_ptr<Store> store_ = OpenSqliteStore(path_).value();
-};
 
 TEST_F(StoreTest, StoresEachBatchOnceInAnyOrder) {
   for (const uint64_t sequence : {1, 2, 5, 2, 4, 1, 3, 5, 4, 3, 6}) {
@@ -137,8 +99,8 @@ TEST_F(StoreTest, TiersNeverChangeAnAnswer) {
 }
 
 TEST_F(StoreTest, RefusesNewerAndForeignFiles) {
-  Sql("PRAGMA user_version = 2");
-  EXPECT_THAT(OpenSqliteStore(path_).status().ToString(), HasSubstr("schema version 2"));
+  Sql("PRAGMA user_version = 99");
+  EXPECT_THAT(OpenSqliteStore(path_).status().ToString(), HasSubstr("schema version 99"));
   Sql("PRAGMA application_id = 5");
   EXPECT_THAT(OpenSqliteStore(path_).status().ToString(), HasSubstr("another program's"));
 }
