@@ -7,7 +7,8 @@ pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 set(generated_dir ${CMAKE_CURRENT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated_dir})
 set(generated)
-foreach(stem server/query/perfetto server/rpc/health)
+foreach(stem server/query/export/otlp server/query/export/perfetto server/query/export/pprof
+             server/rpc/health)
   set(outputs ${generated_dir}/${stem}.pb.cc ${generated_dir}/${stem}.pb.h)
   add_custom_command(
     OUTPUT ${outputs}
@@ -19,7 +20,7 @@ endforeach()
 add_custom_target(frametap_server_generated DEPENDS ${generated})
 add_dependencies(frametap_generated frametap_server_generated)
 
-frametap_sources(sources store store/sqlite access ingest query control rpc)
+frametap_sources(sources store store/sqlite access ingest query query/explain query/export control rpc)
 add_library(frametap_server STATIC ${sources} ${generated})
 add_dependencies(frametap_server frametap_server_generated)
 target_include_directories(frametap_server SYSTEM PUBLIC ${generated_dir})

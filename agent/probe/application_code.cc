@@ -4,6 +4,7 @@
 
 #include "agent/hook/functions.h"
 #include "agent/probe/loaded_code.h"
+#include "proto/model/application_code.h"
 
 namespace frametap::probe {
 
@@ -16,15 +17,7 @@ ApplicationCode::ApplicationCode(Strings packages) : packages_(std::move(package
 }
 
 bool ApplicationCode::Has(std::string_view name, std::string_view file) const {
-  const auto is_within = [name](std::string_view package) {
-    return name.starts_with(package) &&
-           (name.size() == package.size() || name[package.size()] == '.');
-  };
-  if (std::ranges::any_of(packages_, is_within)) return true;
-  // Code with no file is generated or frozen, unless it is the program itself.
-  if (file.empty() || file.starts_with('<')) return is_within("__main__");
-  return file.find("/site-packages/") == file.npos && file.find("/dist-packages/") == file.npos &&
-         (library_folder_.empty() || !file.starts_with(library_folder_));
+  return IsApplicationCode(name, file, packages_, library_folder_);
 }
 
 bool ApplicationCode::Has(const cpython::Frame* frame) {

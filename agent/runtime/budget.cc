@@ -1,6 +1,8 @@
 #include "agent/runtime/budget.h"
 
 #include <algorithm>
+#include <cmath>
+#include <numbers>
 
 namespace frametap::runtime {
 namespace {
@@ -12,11 +14,16 @@ constexpr double kMostOwedNs = 10.0 * kWindowNs;
 constexpr double kSmallestShare = 0.002;
 // After a burst, windows start short and double, so that a short program still gets several spells.
 constexpr int64_t kShortestWindowNs = kWindowNs / 8;
+// Keeps the spells from staying in step with any rhythm for long.
+constexpr double kJitter = 0.02;
 
 }  // namespace
 
 Budget::Budget(double share_of_core, uint64_t seed)
-    : rate_(kMargin * share_of_core), credit_ns_(rate_ * kMostSavedNs), random_(seed) {}
+    : rate_(kMargin * share_of_core),
+      credit_ns_(rate_ * kMostSavedNs),
+      random_(seed),
+      place_(std::uniform_real_distribution<double>()(random_)) {}
 
 void Budget::Charge(const Usage& usage, bool cut_short) {
   credit_ns_ =
@@ -37,7 +44,9 @@ std::vector<Phase> Budget::PlanWindow() {
   const double share = affordable > 0 ? std::max(affordable / cost_per_recorded_ns_, kSmallestShare)
                                       : kSmallestShare;
   const auto spell = static_cast<int64_t>(share * length);
-  const int64_t start = std::uniform_int_distribution<int64_t>(0, window_ns_ - 1)(random_);
+  const double stride = std::uniform_real_distribution<double>(-kJitter, kJitter)(random_);
+  place_ = std::fmod(place_ + std::numbers::phi + stride, 1);
+  const auto start = static_cast<int64_t>(place_ * length);
   const int64_t wrapped = start + spell - window_ns_;
   if (wrapped > 0) return {{true, wrapped}, {false, window_ns_ - spell}, {true, spell - wrapped}};
   return {{false, start}, {true, spell}, {false, -wrapped}};

@@ -18,6 +18,8 @@ inline constexpr int64_t kWindowNs = 1'000'000'000;
 //
 // A window's share is fixed before it starts, and its spell lies at a random place, wrapping around
 // the end. So every moment in it is equally likely to be recorded, whatever rhythm the load has.
+// From one window to the next the place moves on by the golden ratio, so that spells soon cover all
+// of a rhythm evenly, as independent places would only after many more.
 class Budget {
  public:
   struct Usage {
@@ -46,6 +48,7 @@ class Budget {
   double cost_per_recorded_ns_ = 0;
   int64_t window_ns_ = kWindowNs;
   std::minstd_rand random_;
+  double place_;  // As a share of the window.
 };
 
 }  // namespace frametap::runtime

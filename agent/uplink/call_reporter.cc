@@ -110,9 +110,10 @@ void CallReporter::FillProfile(double elapsed_ns, double recorded_ns, double dis
   profile.set_recorded_ns(static_cast<uint64_t>(recorded_ns));
   if (recorded_ns == elapsed_ns) {
     estimate_.reset();
-  } else if (recorded_ns > 0) {
-    estimate_ = profile;
+    return;
   }
+  AddVariances(estimate_ && recorded_ns > 0 ? &*estimate_ : nullptr, profile);
+  if (recorded_ns > 0) estimate_ = profile;
 }
 
 void CallReporter::SetRecording(uint64_t recording_id) {

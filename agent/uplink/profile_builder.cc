@@ -1,6 +1,7 @@
 #include "agent/uplink/profile_builder.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 
 #include "proto/model/limits.h"
@@ -147,6 +148,31 @@ void BuildProfile(const CallTree& tree, Scaler counts, Scaler times, v1::Profile
   const std::vector<uint32_t> positions =
       FillTable(tree, rows, counts, times, *profile.mutable_functions());
   FillTree(tree, nodes, smallest_total, positions, *profile.mutable_tree());
+}
+
+void AddVariances(const v1::Profile* before, v1::Profile& profile) {
+  v1::FunctionTable& table = *profile.mutable_functions();
+  const v1::FunctionTable& old = (before ? *before : v1::Profile::default_instance()).functions();
+  const auto elapsed_ns = static_cast<double>(profile.elapsed_ns());
+  const double unrecorded = 1 - static_cast<double>(profile.recorded_ns()) / elapsed_ns;
+  const double stretch = before ? elapsed_ns / static_cast<double>(before->elapsed_ns()) : 0;
+  const auto add = [&](const auto& figures, const auto& old_figures, auto& variances) {
+    variances.Clear();
+    for (int row = 0, match = 0; row < table.ids_size(); ++row) {
+      while (match < old.ids_size() && old.ids(match) < table.ids(row)) ++match;
+      const auto figure = static_cast<double>(figures[row]);
+      // A function's coming counts twice, since no row is left to count its going.
+      double square = 2 * figure * figure;
+      if (match < old.ids_size() && old.ids(match) == table.ids(row)) {
+        square = std::pow(figure - static_cast<double>(old_figures[match]) * stretch, 2);
+      }
+      variances.Add(static_cast<float>(unrecorded * square / 2));
+    }
+  };
+  add(table.calls(), old.calls(), *table.mutable_calls_variance());
+  add(table.total_ns(), old.total_ns(), *table.mutable_total_variance());
+  add(table.self_ns(), old.self_ns(), *table.mutable_self_variance());
+  table.set_estimated_windows(1);
 }
 
 void Extrapolate(Scaler scale, v1::Profile& profile) {

@@ -24,6 +24,10 @@ class Scaler {
 // The lightest paths past kMaxWindowNodes are summed as "(other)" under their nearest kept node.
 void BuildProfile(const CallTree& tree, Scaler counts, Scaler times, v1::Profile& profile);
 
+// Adds the sampling variances to a window of which only part was recorded. One spell shows nothing
+// of that, so it is judged by how the window differs from the one before, which may be null.
+void AddVariances(const v1::Profile* before, v1::Profile& profile);
+
 // Makes `profile` a guess at another stretch of time, in which nothing was recorded.
 void Extrapolate(Scaler scale, v1::Profile& profile);
 

@@ -22,10 +22,15 @@ struct Arguments {
   bool json = false;
   bool notes_to_stderr = false;
   std::optional<uint32_t> limit;  // Zero means all.
-  std::string sort = "total";
+  std::string sort;
+  std::vector<std::string> baseline;
+  bool own_code = false;
+  std::vector<std::string> packages;
+  std::string page;
   std::string output;
   std::string target;
   std::string snapshot_id;
+  std::string other_snapshot_id;
   std::string path;
   std::string duration = "5s";
   std::string format = "perfetto";
@@ -33,6 +38,7 @@ struct Arguments {
   std::string probe_id;
   std::string condition;
   bool errors = false;
+  bool failed = false;
   std::vector<std::string> capture;
   bool lines = false;
   bool c_calls = false;
@@ -54,6 +60,9 @@ struct Arguments {
 absl::Status Ps(const Arguments& arguments);
 absl::Status Top(const Arguments& arguments);
 absl::Status Flame(const Arguments& arguments);
+absl::Status Function(const Arguments& arguments);
+absl::Status Explain(const Arguments& arguments);
+absl::Status Diff(const Arguments& arguments);
 absl::Status Snapshots(const Arguments& arguments);
 absl::Status Show(const Arguments& arguments);
 absl::Status Errors(const Arguments& arguments);

@@ -1,4 +1,5 @@
 #include "absl/strings/str_cat.h"
+#include "client/cli/baseline.h"
 #include "client/cli/flame_svg.h"
 #include "client/cli/output_file.h"
 #include "client/cli/query.h"
@@ -27,6 +28,12 @@ void PrintJson(const v1::FlameResponse& flame) {
         .Add("calls", node.calls())
         .Add("total_ns", node.total_ns())
         .Add("self_ns", node.self_ns());
+    if (flame.has_baseline()) {
+      row.Add("baseline", JsonObject()
+                              .Add("calls", node.baseline_calls())
+                              .Add("total_ns", node.baseline_total_ns())
+                              .Add("self_ns", node.baseline_self_ns()));
+    }
     AddQuality(flame.quality(), row);
     PrintRow(row);
     path.push_back(id);
@@ -35,12 +42,15 @@ void PrintJson(const v1::FlameResponse& flame) {
 
 void PrintTree(const v1::FlameResponse& flame) {
   const double whole = WholeTime(flame);
-  Table table({">TOTAL", ">SHARE", ">SELF", ">CALLS", "FUNCTION"});
+  Table table(
+      {">TOTAL", flame.has_baseline() ? ">CHANGE" : ">SHARE", ">SELF", ">CALLS", "FUNCTION"});
   for (const v1::FlameNode& node : flame.nodes()) {
     std::string indent(std::min(node.depth(), kMaxIndent), ' ');
     if (node.depth() > kMaxIndent) absl::StrAppend(&indent, "[", node.depth(), "] ");
     table.Add(
-        {DurationText(node.total_ns()), ShareText(static_cast<double>(node.total_ns()) / whole),
+        {DurationText(node.total_ns()),
+         flame.has_baseline() ? ChangeText(node.baseline_total_ns(), node.total_ns(), DurationText)
+                              : ShareText(static_cast<double>(node.total_ns()) / whole),
          DurationText(node.self_ns()), CountText(node.calls()), indent + NameOf(flame, node)});
   }
   Print(table.Text());
@@ -50,6 +60,7 @@ void PrintTree(const v1::FlameResponse& flame) {
 std::string Title(const Arguments& arguments, const v1::Quality& quality) {
   return absl::StrCat(
       arguments.service, ": wall-clock time by call path",
+      arguments.baseline.empty() ? "" : ", red where it has grown and blue where it has shrunk",
       quality.estimated() ? ", estimated from " + ShareText(quality.recorded_share()) : "",
       HasGaps(quality) ? ", with gaps" : "");
 }
@@ -59,6 +70,12 @@ std::string Title(const Arguments& arguments, const v1::Quality& quality) {
 absl::Status Flame(const Arguments& arguments) {
   v1::FlameRequest request;
   FRAMETAP_ASSIGN(*request.mutable_selection(), SelectionOf(arguments));
+  if (!arguments.baseline.empty()) {
+    FRAMETAP_ASSIGN(*request.mutable_baseline(),
+                    BaselineOf(arguments, *request.mutable_selection()));
+  }
+  request.set_application_only(arguments.own_code);
+  request.mutable_application_packages()->Add(arguments.packages.begin(), arguments.packages.end());
   const bool to_file = !arguments.output.empty();
   request.set_max_nodes(LimitOf(arguments, to_file ? kDefaultBoxes : kDefaultRows));
   FRAMETAP_ASSIGN(const Client client, Connect(arguments));
@@ -76,6 +93,7 @@ absl::Status Flame(const Arguments& arguments) {
     arguments.json ? PrintJson(flame) : PrintTree(flame);
   }
   NoteQuality(arguments, flame.quality(), !flame.nodes().empty());
+  if (flame.has_baseline()) NoteBaseline(arguments, flame.baseline());
   return absl::OkStatus();
 }
 

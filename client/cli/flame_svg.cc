@@ -1,6 +1,7 @@
 #include "client/cli/flame_svg.h"
 
 #include <algorithm>
+#include <cmath>
 #include <vector>
 
 #include "absl/strings/str_format.h"
@@ -38,11 +39,25 @@ std::string Colour(std::string_view name) {
   return absl::StrFormat("hsl(%d,65%%,%d%%)", hue, 72 + FunctionId(name, "", 0, 0) % 13);
 }
 
+std::string ChangeColour(const v1::FlameNode& node) {
+  const auto now = static_cast<double>(node.total_ns());
+  const auto before = static_cast<double>(node.baseline_total_ns());
+  const double change = (now - before) / std::max({now, before, 1.0});
+  return absl::StrFormat("hsl(%d,75%%,%.0f%%)", change > 0 ? 5 : 215, 94 - 30 * std::abs(change));
+}
+
+// In a comparison both sides count, so that what has gone still shows.
+double Extent(uint64_t ns, uint64_t baseline_ns) {
+  return static_cast<double>(ns) + static_cast<double>(baseline_ns);
+}
+
 }  // namespace
 
 double WholeTime(const v1::FlameResponse& flame) {
   double whole = 0;
-  for (const v1::FlameNode& node : flame.nodes()) whole += static_cast<double>(node.self_ns());
+  for (const v1::FlameNode& node : flame.nodes()) {
+    whole += Extent(node.self_ns(), node.baseline_self_ns());
+  }
   return std::max(whole, 1.0);
 }
 
@@ -52,7 +67,7 @@ std::string FlameSvg(const v1::FlameResponse& flame, const std::string& title) {
   std::vector<double> next_x = {kMargin};  // By depth.
   double bottom = kTop;
   for (const v1::FlameNode& node : flame.nodes()) {
-    const double share = static_cast<double>(node.total_ns()) / whole;
+    const double share = Extent(node.total_ns(), node.baseline_total_ns()) / whole;
     const double width = share * (kWidth - 2 * kMargin);
     next_x.resize(node.depth() + 1);
     const double x = next_x.back();
@@ -61,15 +76,18 @@ std::string FlameSvg(const v1::FlameResponse& flame, const std::string& title) {
     next_x.push_back(x);
     bottom = std::max(bottom, y + kRowHeight);
     const std::string& name = flame.function_names(static_cast<int>(node.function()));
-    absl::StrAppendFormat(&boxes,
-                          "<g><title>%s\n%s total (%s), %s self, %s</title>"
-                          R"(<rect x="%.2f" y="%.0f" width="%.2f" height="%.0f" fill="%s"/>)"
-                          R"(<text x="%.2f" y="%.0f">%s</text></g>)"
-                          "\n",
-                          XmlText(name), DurationText(node.total_ns()), XmlText(ShareText(share)),
-                          DurationText(node.self_ns()), Counted(node.calls(), "call", "calls"), x,
-                          y, width, kRowHeight - 1, Colour(name), x + 3, y + 12,
-                          Label(name, width));
+    absl::StrAppendFormat(
+        &boxes,
+        "<g><title>%s\n%s total (%s), %s self, %s</title>"
+        R"(<rect x="%.2f" y="%.0f" width="%.2f" height="%.0f" fill="%s"/>)"
+        R"(<text x="%.2f" y="%.0f">%s</text></g>)"
+        "\n",
+        XmlText(name), DurationText(node.total_ns()),
+        XmlText(flame.has_baseline() ? "was " + DurationText(node.baseline_total_ns())
+                                     : ShareText(share)),
+        DurationText(node.self_ns()), Counted(node.calls(), "call", "calls"), x, y, width,
+        kRowHeight - 1, flame.has_baseline() ? ChangeColour(node) : Colour(name), x + 3, y + 12,
+        Label(name, width));
   }
   return absl::StrFormat(
       R"(<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 %.0f %.0f" font-family="monospace")"

@@ -74,8 +74,10 @@ class CommandLine {
     AddService(top);
     AddSelection(top, "Show N functions; 0 is all. Default: 20, or all with --json");
     top.add_option("--sort", arguments_.sort,
-                   "total (the default), self, calls, errors, awaited, p50 or p99")
+                   "total, self, calls, errors, awaited, p50 or p99. Default: total, or self with "
+                   "--baseline")
         ->type_name("COLUMN");
+    AddBaseline(top);
 
     CLI::App& flame = DeclareQuery("flame", Flame, "Show the call tree, or draw its flame graph",
                                    "flame shop -o flame.svg");
@@ -84,6 +86,22 @@ class CommandLine {
                  "Show N nodes, with the rest as (other); 0 is all. Default: 100, 5000 with -o, "
                  "or all with --json");
     AddOutput(flame, "Write an SVG flame graph")->excludes("--json");
+    AddBaseline(flame);
+    flame.add_flag("--own", arguments_.own_code,
+                   "Give the time of libraries to the application's code that called them");
+    flame
+        .add_option("--app", arguments_.packages,
+                    "With --own, keep this installed package too. May be repeated")
+        ->type_name("PACKAGE")
+        ->allow_extra_args(false)
+        ->needs("--own");
+
+    CLI::App& function = DeclareQuery("function", Function,
+                                      "Show one function over time, with its callers and callees",
+                                      "function shop shop.views.checkout --since 6h");
+    AddService(function);
+    function.add_option("NAME", arguments_.target, "A name from `frametap top`")->required();
+    AddSelection(function, "Cut the range into at most N steps. Default: 15, or 60 with --json");
   }
 
   void DeclareProbeCommands() {
@@ -123,12 +141,43 @@ class CommandLine {
     snapshots.add_option("--probe", arguments_.probe_id, "Only this probe's")->type_name("ID");
     snapshots.add_flag("--errors", arguments_.errors, "Those of exceptions, in place of probes'")
         ->excludes("--probe");
-    AddSelection(snapshots, "Show N snapshots; 0 is all. Default: 5, or all with --json");
+    snapshots
+        .add_option("--group-by", arguments_.path,
+                    "Count them by their value at a path, or its len() or type()")
+        ->type_name("PATH");
+    snapshots.add_option("--page", arguments_.page, "Go on where the same command stopped")
+        ->type_name("TOKEN");
+    AddSelection(snapshots,
+                 "Show N; 0 is all. Default: 5 snapshots or 20 groups, or all with --json");
 
     CLI::App& show = DeclareQuery("show", Show, "Show all of one snapshot, or one value in it",
                                   "show 7k2m9xq4c1bz0 'order.items[0]'");
     show.add_option("ID", arguments_.snapshot_id, "An id from `frametap snapshots`")->required();
     show.add_option("PATH", arguments_.path, "An access path");
+
+    CLI::App& diff = DeclareQuery("diff", Diff, "List every path at which two snapshots differ",
+                                  "diff 7k2m9xq4c1bz0 7k2m9xq4c1bz1");
+    diff.add_option("ID", arguments_.snapshot_id, "An id from `frametap snapshots`")->required();
+    diff.add_option("OTHER", arguments_.other_snapshot_id, "Another")->required();
+
+    CLI::App& explain = DeclareQuery(
+        "explain", Explain, "Find the values that set failed or slow calls apart from the rest",
+        "explain shop shop.pricing.checkout --failed");
+    AddService(explain);
+    explain.add_option("TARGET", arguments_.target, "A function's full name, or file.py:LINE")
+        ->required();
+    explain.add_flag("--failed", arguments_.failed, "The calls that raise");
+    explain.add_option("--over", arguments_.over, "The calls that take longer")
+        ->type_name("DURATION");
+    explain.add_option("--where", arguments_.condition, "The calls for which this holds")
+        ->type_name("EXPR");
+    explain
+        .add_option("--for", arguments_.ttl,
+                    "If stored snapshots are too few, probe for at most this long; 0s is never. "
+                    "Default: 30s")
+        ->type_name("DURATION");
+    AddCapture(explain);
+    AddSelection(explain, "Show at most N findings. Default: 10");
 
     CLI::App& errors = DeclareQuery(
         "errors", Errors, "Show exceptions, swallowed ones too, with their origin and locals",
@@ -144,10 +193,14 @@ class CommandLine {
     record.add_option("--for", arguments_.duration, "How long. Default: 5s")->type_name("DURATION");
     AddLabels(record);
 
-    CLI::App& exporter = DeclareQuery("export", Export, "Write a recording for another tool",
+    CLI::App& exporter = DeclareQuery("export", Export, "Write calls in another tool's format",
                                       "export shop --format perfetto -o trace.pftrace");
     AddService(exporter);
-    exporter.add_option("--format", arguments_.format, "perfetto")->type_name("FORMAT");
+    exporter
+        .add_option(
+            "--format", arguments_.format,
+            "perfetto (the default) or otlp, for a recording; pprof or folded, for the call tree")
+        ->type_name("FORMAT");
     AddOutput(exporter, "The file to write")->required();
     exporter
         .add_option("--recording", arguments_.recording,
@@ -210,7 +263,8 @@ class CommandLine {
                                "backup -o backup.sqlite");
     AddOutput(backup, "The file to write")->required();
     AddConnection(backup);
-    AddConnection(Declare("metrics", Metrics, "Print the collector's Prometheus metrics", "metrics"));
+    AddConnection(
+        Declare("metrics", Metrics, "Print the collector's Prometheus metrics", "metrics"));
   }
 
   CLI::App& Declare(const char* name, Action action, const char* summary, const char* example) {
@@ -245,15 +299,28 @@ class CommandLine {
         ->type_name("EXPR");
   }
 
-  void AddProbe(CLI::App& command, const char* target_help) {
-    AddService(command);
-    command.add_option("TARGET", arguments_.target, target_help)->required();
-    AddCondition(command, "--when");
+  void AddCapture(CLI::App& command) {
     command
         .add_option("--capture", arguments_.capture,
                     "Capture it even below the depth. May be repeated")
         ->type_name("PATH")
         ->allow_extra_args(false);
+  }
+
+  void AddBaseline(CLI::App& command) {
+    command
+        .add_option("--baseline", arguments_.baseline,
+                    "Compare with a label (KEY=VALUE, or a version alone), a range (2h..1h), or "
+                    "the same range so much earlier (1d)")
+        ->type_name("WHAT")
+        ->allow_extra_args(false);
+  }
+
+  void AddProbe(CLI::App& command, const char* target_help) {
+    AddService(command);
+    command.add_option("TARGET", arguments_.target, target_help)->required();
+    AddCondition(command, "--when");
+    AddCapture(command);
     command
         .add_option("--hits", arguments_.hits,
                     "End after N in all; 0 is no limit. Default: none, or 100 with --background")

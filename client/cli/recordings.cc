@@ -51,21 +51,41 @@ void Report(const Arguments& arguments, const v1::Recording& recording) {
                     recording.service(), " --format perfetto -o trace.pftrace"));
 }
 
-void Report(const Arguments& arguments, const v1::ExportSummary& summary) {
+const char* NextStep(v1::ExportFormat format) {
+  switch (format) {
+    case v1::EXPORT_FORMAT_PPROF:
+      return "`go tool pprof` reads it.";
+    case v1::EXPORT_FORMAT_FOLDED:
+      return "Its numbers are nanoseconds.";
+    case v1::EXPORT_FORMAT_OTLP:
+      return "Post it to an OTLP receiver's /v1/traces, as application/x-protobuf.";
+    default:
+      return "Open it at https://ui.perfetto.dev.";
+  }
+}
+
+void Report(const Arguments& arguments, v1::ExportFormat format, const v1::ExportSummary& summary) {
+  const bool of_tree = summary.call_paths() > 0;
   if (arguments.json) {
     JsonObject row;
     row.Add("file", arguments.output);
     if (summary.recording_id() != 0) row.Add("recording", IdText(summary.recording_id()));
-    PrintRow(
-        row.Add("events", summary.events())
-            .Add("processes", summary.processes())
-            .Add("threads", summary.threads())
-            .Add("has_gaps", HasGaps(summary.quality()) || summary.unfinished_processes() > 0));
+    if (of_tree) {
+      row.Add("call_paths", summary.call_paths()).Add("estimated", summary.quality().estimated());
+    } else {
+      row.Add("events", summary.events())
+          .Add("processes", summary.processes())
+          .Add("threads", summary.threads());
+    }
+    PrintRow(row.Add("has_gaps", HasGaps(summary.quality()) || summary.unfinished_processes() > 0));
   } else {
-    Note(arguments, absl::StrCat("Wrote ", Counted(summary.events(), "event", "events"), " of ",
-                                 Counted(summary.threads(), "thread", "threads"), " in ",
-                                 Counted(summary.processes(), "process", "processes"), " to ",
-                                 arguments.output, ". Open it at https://ui.perfetto.dev."));
+    const std::string contents =
+        of_tree ? Counted(summary.call_paths(), "call path", "call paths")
+                : absl::StrCat(Counted(summary.events(), "event", "events"), " of ",
+                               Counted(summary.threads(), "thread", "threads"), " in ",
+                               Counted(summary.processes(), "process", "processes"));
+    Note(arguments,
+         absl::StrCat("Wrote ", contents, " to ", arguments.output, ". ", NextStep(format)));
   }
   if (summary.unfinished_processes() > 0) {
     Note(arguments, "Gap: the last events of " +
@@ -98,10 +118,13 @@ absl::Status Record(const Arguments& arguments) {
 absl::Status Export(const Arguments& arguments) {
   v1::ExportRequest request;
   FRAMETAP_ASSIGN(*request.mutable_selection(), SelectionOf(arguments));
-  if (absl::AsciiStrToLower(arguments.format) != "perfetto") {
-    return absl::InvalidArgumentError("cannot export as '" + arguments.format + "'. Use perfetto");
+  v1::ExportFormat format{};
+  if (!v1::ExportFormat_Parse("EXPORT_FORMAT_" + absl::AsciiStrToUpper(arguments.format),
+                              &format)) {
+    return absl::InvalidArgumentError("cannot export as '" + arguments.format +
+                                      "'. Use perfetto, pprof, folded or otlp");
   }
-  request.set_format(v1::EXPORT_FORMAT_PERFETTO);
+  request.set_format(format);
   if (!arguments.recording.empty()) {
     FRAMETAP_ASSIGN(const uint64_t id, ParseId(arguments.recording, "record"));
     request.set_recording_id(id);
@@ -114,7 +137,7 @@ absl::Status Export(const Arguments& arguments) {
   const auto write = [&file](const std::string& piece) { return file.Write(piece); };
   FRAMETAP_ASSIGN(const v1::ExportSummary summary, client.Export(request, write));
   file.Finish();
-  Report(arguments, summary);
+  Report(arguments, format, summary);
   return absl::OkStatus();
 }
 

@@ -14,13 +14,6 @@ constexpr const char* kIndent = "    ";
 
 bool IsEmpty(const v1::ValueList& list) { return list.values().empty() && list.omission().empty(); }
 
-std::string EventText(const v1::SnapshotView& snapshot) {
-  if (snapshot.trigger() == v1::TRIGGER_LINE) return "before the line";
-  if (snapshot.trigger() == v1::TRIGGER_ERROR) return "raised " + snapshot.error_type();
-  return EnumWord(v1::Outcome_Name(snapshot.outcome()), "OUTCOME_") + " after " +
-         DurationText(snapshot.duration_ns());
-}
-
 void PrintSection(const v1::ValueList& list, const std::string& name) {
   if (!IsEmpty(list)) PrintLine("  " + name + ":");
   PrintValues(list, name, kIndent);
@@ -84,6 +77,13 @@ void SnapshotPrinter::PrintLines(const v1::SnapshotView& snapshot) {
     PrintLine("    <" + Counted(snapshot.lines_omitted(), "more line", "more lines") +
               " ran, past the limit>");
   }
+}
+
+std::string EventText(const v1::SnapshotView& snapshot) {
+  if (snapshot.trigger() == v1::TRIGGER_LINE) return "before the line";
+  if (snapshot.trigger() == v1::TRIGGER_ERROR) return "raised " + snapshot.error_type();
+  return EnumWord(v1::Outcome_Name(snapshot.outcome()), "OUTCOME_") + " after " +
+         DurationText(snapshot.duration_ns());
 }
 
 std::string FrameText(const v1::Frame& frame) {

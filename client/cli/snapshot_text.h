@@ -24,6 +24,8 @@ class SnapshotPrinter {
 
 // `name  file:line`.
 std::string FrameText(const v1::Frame& frame);
+// Such as `returned after 3ms`.
+std::string EventText(const v1::SnapshotView& snapshot);
 // One `path = value` a line. `name` is what the list holds, for a note on what was cut.
 void PrintValues(const v1::ValueList& list, const std::string& name, const std::string& indent);
 // For a snapshot that was asked for with a path.

@@ -1,39 +1,39 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
+#include "client/cli/baseline.h"
 #include "client/cli/query.h"
+#include "client/cli/statistics_text.h"
 
 namespace frametap::cli {
 namespace {
 
 constexpr uint32_t kDefaultRows = 20;
 
-void AddPercentile(const std::string& name, bool known, const v1::Percentile& percentile,
-                   JsonObject& row) {
-  row.AddJson(name + "_ns", known ? std::to_string(percentile.ns()) : "null")
-      .Add(name + "_lower_bound", percentile.lower_bound());
-}
-
 JsonObject JsonRow(const v1::FunctionStatistics& function, const v1::Quality& quality) {
   JsonObject row;
-  row.Add("function", function.function().name())
-      .Add("calls", function.calls())
-      .Add("errors", function.errors())
-      .Add("total_ns", function.total_ns())
-      .Add("self_ns", function.self_ns())
-      .Add("awaited_ns", function.awaited_ns());
-  AddPercentile("p50", function.has_p50(), function.p50(), row);
-  AddPercentile("p99", function.has_p99(), function.p99(), row);
-  row.Add("file", function.function().file())
-      .Add("line", function.function().first_line())
-      .Add("recorded_calls", function.recorded_calls());
+  AddStatistics(function, row.Add("function", function.function().name()));
+  row.Add("file", function.function().file()).Add("line", function.function().first_line());
   AddQuality(quality, row);
-  return row;
+  if (!function.has_baseline()) return row;
+  JsonObject baseline;
+  AddStatistics(function.baseline(), baseline);
+  return row.Add("baseline", baseline);
 }
 
-std::string PercentileText(bool known, const v1::Percentile& percentile) {
-  if (!known) return "-";
-  return (percentile.lower_bound() ? ">" : "") + DurationText(percentile.ns());
+std::string ComparisonText(const v1::TopResponse& response) {
+  Table table({">SELF", ">CHANGE", "", ">TOTAL", ">CHANGE", ">CALLS", ">CHANGE", ">ERRORS",
+               ">CHANGE", ">P50", ">WAS", ">P99", ">WAS", "FUNCTION"});
+  for (const v1::FunctionStatistics& now : response.functions()) {
+    const v1::FunctionStatistics& was = now.baseline();
+    table.Add({DurationText(now.self_ns()), ChangeText(was.self_ns(), now.self_ns(), DurationText),
+               GrowthText(was.self_ns(), now.self_ns()), DurationText(now.total_ns()),
+               GrowthText(was.total_ns(), now.total_ns()), CountText(now.calls()),
+               GrowthText(was.calls(), now.calls()), CountText(now.errors()),
+               ChangeText(was.errors(), now.errors(), CountText), P50Text(now), P50Text(was),
+               P99Text(now), P99Text(was), now.function().name()});
+  }
+  return table.Text();
 }
 
 std::string TableText(const v1::TopResponse& response) {
@@ -43,15 +43,13 @@ std::string TableText(const v1::TopResponse& response) {
     if (!any_awaited) cells.erase(cells.begin() + 4);
     return cells;
   };
-  const std::string about = response.quality().estimated() ? "~" : "";
   Table table(
       columns({">CALLS", ">ERRORS", ">TOTAL", ">SELF", ">AWAITED", ">P50", ">P99", "FUNCTION"}));
   for (const v1::FunctionStatistics& row : response.functions()) {
-    table.Add(columns({about + CountText(row.calls()), CountText(row.errors()),
+    table.Add(columns({CallsText(row, response.quality().estimated()), CountText(row.errors()),
                        DurationText(row.total_ns()), DurationText(row.self_ns()),
-                       row.awaited_ns() > 0 ? DurationText(row.awaited_ns()) : "-",
-                       PercentileText(row.has_p50(), row.p50()),
-                       PercentileText(row.has_p99(), row.p99()), row.function().name()}));
+                       row.awaited_ns() > 0 ? DurationText(row.awaited_ns()) : "-", P50Text(row),
+                       P99Text(row), row.function().name()}));
   }
   return table.Text();
 }
@@ -61,8 +59,13 @@ std::string TableText(const v1::TopResponse& response) {
 absl::Status Top(const Arguments& arguments) {
   v1::TopRequest request;
   FRAMETAP_ASSIGN(*request.mutable_selection(), SelectionOf(arguments));
+  if (!arguments.baseline.empty()) {
+    FRAMETAP_ASSIGN(*request.mutable_baseline(),
+                    BaselineOf(arguments, *request.mutable_selection()));
+  }
   v1::TopOrder order{};
-  if (!v1::TopOrder_Parse("TOP_ORDER_" + absl::AsciiStrToUpper(arguments.sort), &order)) {
+  if (!arguments.sort.empty() &&
+      !v1::TopOrder_Parse("TOP_ORDER_" + absl::AsciiStrToUpper(arguments.sort), &order)) {
     return absl::InvalidArgumentError("cannot sort by '" + arguments.sort +
                                       "'. Use total, self, calls, errors, awaited, p50 or p99");
   }
@@ -78,12 +81,13 @@ absl::Status Top(const Arguments& arguments) {
       PrintRow(JsonRow(function, response.quality()));
     }
   } else {
-    Print(TableText(response));
+    Print(response.has_baseline() ? ComparisonText(response) : TableText(response));
   }
   if (const uint64_t more = response.function_count() - response.functions_size(); more > 0) {
     Note(arguments, Counted(more, "more function", "more functions") + "; see --limit.");
   }
   NoteQuality(arguments, response.quality(), !response.functions().empty());
+  if (response.has_baseline()) NoteBaseline(arguments, response.baseline());
   return absl::OkStatus();
 }
 

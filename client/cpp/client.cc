@@ -74,7 +74,8 @@ class Client::Connection {
       case grpc::StatusCode::UNAVAILABLE:
         return absl::UnavailableError(absl::StrCat(
             "cannot reach ", collector, " (", status.error_message(), "). ",
-            address_.empty() ? "Try again" : AdviceOnOutage(address_, credentials_, status.error_message())));
+            address_.empty() ? "Try again"
+                             : AdviceOnOutage(address_, credentials_, status.error_message())));
       case grpc::StatusCode::DEADLINE_EXCEEDED:
         return absl::DeadlineExceededError(absl::StrCat(collector, " gave no answer within ",
                                                         absl::FormatDuration(timeout_),
@@ -95,7 +96,8 @@ class Client::Connection {
 absl::StatusOr<Client> Client::Connect(const std::string& collector, const Credentials& credentials,
                                        absl::Duration timeout) {
   if (collector.empty()) FRAMETAP_TRY(EnsureLocalCollector());
-  FRAMETAP_ASSIGN(const std::shared_ptr<grpc::Channel> channel, OpenChannel(collector, credentials));
+  FRAMETAP_ASSIGN(const std::shared_ptr<grpc::Channel> channel,
+                  OpenChannel(collector, credentials));
   return Client(std::make_shared<Connection>(channel, collector, credentials, timeout));
 }
 
@@ -134,6 +136,27 @@ absl::StatusOr<v1::SnapshotsSummary> Client::ListSnapshots(
     const v1::ListSnapshotsRequest& request, Receiver<v1::SnapshotView> receive) const {
   return connection_->Stream(connection_->query(), &QueryStub::ListSnapshots, request,
                              [&](const auto& response) { return receive(response.snapshot()); });
+}
+
+absl::StatusOr<v1::GetFunctionResponse> Client::GetFunction(
+    const v1::GetFunctionRequest& request) const {
+  return connection_->Call(connection_->query(), &QueryStub::GetFunction, request);
+}
+
+absl::StatusOr<v1::GroupSnapshotsResponse> Client::GroupSnapshots(
+    const v1::GroupSnapshotsRequest& request) const {
+  return connection_->Call(connection_->query(), &QueryStub::GroupSnapshots, request);
+}
+
+absl::StatusOr<v1::DiffSnapshotsResponse> Client::DiffSnapshots(
+    const v1::DiffSnapshotsRequest& request) const {
+  return connection_->Call(connection_->query(), &QueryStub::DiffSnapshots, request);
+}
+
+absl::StatusOr<v1::Explanation> Client::Explain(const v1::ExplainRequest& request,
+                                                Receiver<v1::ExplainProgress> receive) const {
+  return connection_->Stream(connection_->query(), &QueryStub::Explain, request,
+                             [&](const auto& response) { return receive(response.progress()); });
 }
 
 absl::StatusOr<v1::GetSnapshotResponse> Client::GetSnapshot(

@@ -1,4 +1,5 @@
-// The C++ client of a collector. query.proto, control.proto and admin.proto say what each call does.
+// The C++ client of a collector. query.proto, control.proto and admin.proto say what each call
+// does.
 #pragma once
 
 #include <memory>
@@ -32,8 +33,15 @@ class Client {
       const v1::ListProcessesRequest& request) const;
   absl::StatusOr<v1::TopResponse> Top(const v1::TopRequest& request) const;
   absl::StatusOr<v1::FlameResponse> Flame(const v1::FlameRequest& request) const;
+  absl::StatusOr<v1::GetFunctionResponse> GetFunction(const v1::GetFunctionRequest& request) const;
   absl::StatusOr<v1::SnapshotsSummary> ListSnapshots(const v1::ListSnapshotsRequest& request,
                                                      Receiver<v1::SnapshotView> receive) const;
+  absl::StatusOr<v1::GroupSnapshotsResponse> GroupSnapshots(
+      const v1::GroupSnapshotsRequest& request) const;
+  absl::StatusOr<v1::DiffSnapshotsResponse> DiffSnapshots(
+      const v1::DiffSnapshotsRequest& request) const;
+  absl::StatusOr<v1::Explanation> Explain(const v1::ExplainRequest& request,
+                                          Receiver<v1::ExplainProgress> receive) const;
   absl::StatusOr<v1::GetSnapshotResponse> GetSnapshot(const v1::GetSnapshotRequest& request) const;
   absl::StatusOr<v1::ListErrorsResponse> ListErrors(const v1::ListErrorsRequest& request) const;
   absl::StatusOr<v1::ExportSummary> Export(const v1::ExportRequest& request,

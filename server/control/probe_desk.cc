@@ -9,6 +9,7 @@
 #include "server/control/fleet.h"
 #include "server/control/probe_report.h"
 #include "server/control/probe_terms.h"
+#include "server/query/explain/call_groups.h"
 #include "server/query/selection.h"
 #include "server/query/snapshot_view.h"
 
@@ -27,9 +28,7 @@ absl::Status Summarize(Store& store, Interrupt interrupt, v1::ProbeSummary& summ
   life.since_unix_ns = info.start_unix_ns();
   FRAMETAP_ASSIGN(*summary.mutable_quality(), Assess(store, life, Subject::kSnapshots, interrupt));
   // Those may be of other probes, and this one has its own count.
-  auto& gaps = *summary.mutable_quality()->mutable_gaps();
-  const auto is_rate = [](const v1::Gap& gap) { return gap.reason() == v1::GAP_REASON_RATE_LIMIT; };
-  gaps.erase(std::remove_if(gaps.begin(), gaps.end(), is_rate), gaps.end());
+  DropRateLimits(*summary.mutable_quality());
   return absl::OkStatus();
 }
 
@@ -41,6 +40,7 @@ absl::StatusOr<v1::AddProbeResponse> ProbeDesk::Add(const v1::AddProbeRequest& r
   v1::ProbeInfo& info = *response.mutable_probe();
   FRAMETAP_ASSIGN(info, NewProbe(request));
   FRAMETAP_TRY(FleetFilter(store_, request.service()).status());
+  FRAMETAP_TRY(explain::RememberCondition(store_, info));
   FRAMETAP_TRY(board_.Add(info));
   absl::Status status = AwaitArming(info, interrupt);
   if (status.ok()) return response;
@@ -77,7 +77,7 @@ absl::Status ProbeDesk::Follow(const v1::FollowProbeRequest& request, Interrupt 
   if (status.ok()) return status;
   if (closing_) return absl::UnavailableError("the collector is stopping");
   if (info.owner() == v1::PROBE_OWNER_FOREGROUND) {
-    status.Update(board_.End(request.probe_id(), v1::PROBE_END_ABANDONED));
+    status.Update(Abandon(request.probe_id()));
   }
   return status;
 }
@@ -94,9 +94,7 @@ absl::Status ProbeDesk::Stream(const v1::FollowProbeRequest& request, Interrupt 
     FRAMETAP_TRY(closing_ ? absl::CancelledError() : interrupt());
     if (Clock::now() < next_progress) return absl::OkStatus();
     next_progress = Clock::now() + kProgressInterval;
-    board_.Renew(id);
-    FRAMETAP_ASSIGN(*response.mutable_progress(), Find(id));
-    FRAMETAP_TRY(UpdateReport(store_, *response.mutable_progress()));
+    FRAMETAP_ASSIGN(*response.mutable_progress(), Renew(id));
     return sink(response);
   };
   const auto send = [&](const StoredSnapshot& stored) -> absl::StatusOr<bool> {
@@ -117,6 +115,13 @@ absl::Status ProbeDesk::Stream(const v1::FollowProbeRequest& request, Interrupt 
     FRAMETAP_TRY(Summarize(store_, interrupt, *response.mutable_summary()));
     return sink(response);
   }
+}
+
+absl::StatusOr<v1::ProbeInfo> ProbeDesk::Renew(uint64_t id) {
+  board_.Renew(id);
+  FRAMETAP_ASSIGN(v1::ProbeInfo info, Find(id));
+  FRAMETAP_TRY(UpdateReport(store_, info));
+  return info;
 }
 
 absl::StatusOr<v1::ListProbesResponse> ProbeDesk::List(const v1::ListProbesRequest& request,

@@ -25,6 +25,10 @@ class ProbeDesk {
   absl::StatusOr<v1::SetPausedResponse> SetPaused(const v1::SetPausedRequest& request,
                                                   Interrupt interrupt);
 
+  // For whoever follows a foreground probe: it keeps the probe alive, and tells how it is doing.
+  absl::StatusOr<v1::ProbeInfo> Renew(uint64_t id);
+  absl::Status Abandon(uint64_t id) { return board_.End(id, v1::PROBE_END_ABANDONED); }
+
   // The collector is stopping: Follow() ends with UNAVAILABLE, and leaves its probe alive.
   void Close() { closing_ = true; }
 

@@ -108,6 +108,13 @@ absl::Status CheckTable(const v1::FunctionTable& table) {
                          table.total_ns_size(), table.self_ns_size(), table.awaited_ns_size()}) {
     FRAMETAP_TRY(Require(size == rows, "the function table's columns differ in length"));
   }
+  for (const auto* column :
+       {&table.calls_variance(), &table.total_variance(), &table.self_variance()}) {
+    FRAMETAP_TRY(Require(
+        column->size() == (table.estimated_windows() > 0 ? rows : 0) &&
+            std::all_of(column->begin(), column->end(), [](float each) { return each >= 0; }),
+        "the function table's variances are malformed"));
+  }
   FRAMETAP_TRY(Require(IsAscending(table.ids().begin(), table.ids().end()),
                        "function ids are not ascending"));
   FRAMETAP_TRY(CheckHistograms(table.durations(), rows));

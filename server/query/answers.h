@@ -17,6 +17,7 @@ using Sink = absl::FunctionRef<absl::Status(const Response&)>;
 
 // Lists stop, and say so, once they are this large.
 inline constexpr size_t kMaxListBytes = kMaxMessageBytes / 2;
+inline constexpr size_t kExportPieceBytes = size_t{1} << 20;
 
 absl::StatusOr<v1::ListProcessesResponse> ListProcesses(Store& store,
                                                         const v1::ListProcessesRequest& request,
@@ -28,8 +29,20 @@ absl::StatusOr<v1::TopResponse> Top(Store& store, const v1::TopRequest& request,
 absl::StatusOr<v1::FlameResponse> Flame(Store& store, const v1::FlameRequest& request,
                                         Interrupt interrupt);
 
+absl::StatusOr<v1::GetFunctionResponse> GetFunction(Store& store,
+                                                    const v1::GetFunctionRequest& request,
+                                                    Interrupt interrupt);
+
 absl::Status ListSnapshots(Store& store, const v1::ListSnapshotsRequest& request,
                            Interrupt interrupt, Sink<v1::ListSnapshotsResponse> sink);
+
+absl::StatusOr<v1::GroupSnapshotsResponse> GroupSnapshots(Store& store,
+                                                          const v1::GroupSnapshotsRequest& request,
+                                                          Interrupt interrupt);
+
+absl::StatusOr<v1::DiffSnapshotsResponse> DiffSnapshots(Store& store,
+                                                        const v1::DiffSnapshotsRequest& request,
+                                                        Interrupt interrupt);
 
 absl::StatusOr<v1::GetSnapshotResponse> GetSnapshot(Store& store,
                                                     const v1::GetSnapshotRequest& request);

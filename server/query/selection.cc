@@ -137,6 +137,12 @@ absl::Status ScanGapsOf(Store& store, const Filter& filter, Subject subject,
   return absl::OkStatus();
 }
 
+void DropRateLimits(v1::Quality& quality) {
+  auto& gaps = *quality.mutable_gaps();
+  const auto is_rate = [](const v1::Gap& gap) { return gap.reason() == v1::GAP_REASON_RATE_LIMIT; };
+  gaps.erase(std::remove_if(gaps.begin(), gaps.end(), is_rate), gaps.end());
+}
+
 absl::StatusOr<v1::Quality> Assess(Store& store, const Filter& filter, Subject subject,
                                    Interrupt interrupt) {
   v1::Quality quality;

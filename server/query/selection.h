@@ -33,6 +33,8 @@ void AddGap(const v1::Gap& gap, google::protobuf::RepeatedPtrField<v1::Gap>& sum
 absl::Status ScanGapsOf(Store& store, const Filter& filter, Subject subject,
                         Store::Visitor<uint64_t, v1::Gap> visit);
 
+void DropRateLimits(v1::Quality& quality);
+
 // The gaps and silent processes.
 absl::StatusOr<v1::Quality> Assess(Store& store, const Filter& filter, Subject subject,
                                    Interrupt interrupt);

@@ -22,6 +22,14 @@ bool HaveOneType(const Value& a, const Value& b) {
 
 }  // namespace
 
+void ListValue(const Value& value, v1::ListedValue& listed) {
+  AppendValid(TypeName(value), *listed.mutable_type());
+  listed.set_text(DisplayText(value));
+  listed.set_json(JsonText(value));
+  listed.set_omission(std::string(ReasonName(value.omission)));
+  listed.set_redaction(std::string(ReasonName(value.redaction)));
+}
+
 void ValueLister::List(const Value& root, v1::ValueList& list, std::span<const StepView> prefix,
                        bool above) {
   if (prefix.empty() || above) list.set_omission(std::string(ReasonName(root.omission)));
@@ -85,11 +93,7 @@ bool ValueLister::HasRoom(v1::ValueList& list) {
 void ValueLister::Add(std::span<const StepView> path, const Value& value, v1::ValueList& list) {
   v1::ListedValue& listed = *list.add_values();
   listed.set_path(PathText(path));
-  AppendValid(TypeName(value), *listed.mutable_type());
-  listed.set_text(DisplayText(value));
-  listed.set_json(JsonText(value));
-  listed.set_omission(std::string(ReasonName(value.omission)));
-  listed.set_redaction(std::string(ReasonName(value.redaction)));
+  ListValue(value, listed);
   bytes_ += listed.ByteSizeLong();
 }
 

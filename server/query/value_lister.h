@@ -9,6 +9,9 @@
 
 namespace frametap {
 
+// Fills in all but the path.
+void ListValue(const Value& value, v1::ListedValue& listed);
+
 // Lists the values of one snapshot by path. Paths repeat their keys, so a listing can be far larger
 // than the values; each list, and all of them together, stop at a size and say so.
 class ValueLister {

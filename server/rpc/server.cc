@@ -16,7 +16,7 @@
 #include "proto/wire/channel.h"
 #include "proto/wire/status.h"
 #include "server/access/audit.h"
-#include "server/control/probe_desk.h"
+#include "server/control/explainer.h"
 #include "server/control/recorder.h"
 #include "server/ingest/metrics.h"
 #include "server/query/answers.h"
@@ -40,7 +40,8 @@ constexpr std::string_view kGatewaySuffix = "-gateway";
 
 class QueryService final : public v1::QueryService::Service {
  public:
-  explicit QueryService(Store& store) : store_(store) {}
+  QueryService(Store& store, ProbeDesk& desk, const Gate& gate)
+      : store_(store), desk_(desk), gate_(gate) {}
 
   grpc::Status ListProcesses(ServerContext* context, const v1::ListProcessesRequest* request,
                              v1::ListProcessesResponse* response) override {
@@ -63,6 +64,29 @@ class QueryService final : public v1::QueryService::Service {
                            v1::GetSnapshotResponse* response) override {
     return Reply(frametap::GetSnapshot(store_, *request), response);
   }
+  grpc::Status GetFunction(ServerContext* context, const v1::GetFunctionRequest* request,
+                           v1::GetFunctionResponse* response) override {
+    return Reply(frametap::GetFunction(store_, *request, WhenCancelled(context)), response);
+  }
+  grpc::Status GroupSnapshots(ServerContext* context, const v1::GroupSnapshotsRequest* request,
+                              v1::GroupSnapshotsResponse* response) override {
+    return Reply(frametap::GroupSnapshots(store_, *request, WhenCancelled(context)), response);
+  }
+  grpc::Status DiffSnapshots(ServerContext* context, const v1::DiffSnapshotsRequest* request,
+                             v1::DiffSnapshotsResponse* response) override {
+    return Reply(frametap::DiffSnapshots(store_, *request, WhenCancelled(context)), response);
+  }
+  grpc::Status Explain(ServerContext* context, const v1::ExplainRequest* request,
+                       grpc::ServerWriter<v1::ExplainResponse>* writer) override {
+    const auto add_probe =
+        [&](const v1::AddProbeRequest& addition) -> absl::StatusOr<v1::AddProbeResponse> {
+      FRAMETAP_ASSIGN(const Caller caller, gate_.CallerOf(*context));
+      FRAMETAP_TRY(caller.Require(Role::kProbe));
+      return Audited(caller, addition, [&] { return desk_.Add(addition, WhenCancelled(context)); });
+    };
+    return ToGrpc(frametap::Explain(store_, desk_, *request, add_probe, WhenCancelled(context),
+                                    WritingTo(writer)));
+  }
   grpc::Status ListErrors(ServerContext* context, const v1::ListErrorsRequest* request,
                           v1::ListErrorsResponse* response) override {
     return Reply(frametap::ListErrors(store_, *request, WhenCancelled(context)), response);
@@ -74,12 +98,14 @@ class QueryService final : public v1::QueryService::Service {
 
  private:
   Store& store_;
+  ProbeDesk& desk_;
+  const Gate& gate_;
 };
 
 class ControlService final : public v1::ControlService::Service {
  public:
-  ControlService(Store& store, Switchboard& switchboard, ProbeBoard& board, const Gate& gate)
-      : gate_(gate), recorder_(store, switchboard), desk_(store, switchboard, board) {}
+  ControlService(Store& store, Switchboard& switchboard, ProbeDesk& desk, const Gate& gate)
+      : gate_(gate), recorder_(store, switchboard), desk_(desk) {}
 
   grpc::Status Record(ServerContext* context, const v1::RecordRequest* request,
                       v1::RecordResponse* response) override {
@@ -110,12 +136,10 @@ class ControlService final : public v1::ControlService::Service {
     return Reply(Audited(gate_.CallerOf(*context), *request, act), response);
   }
 
-  void Close() { desk_.Close(); }
-
  private:
   const Gate& gate_;
   Recorder recorder_;
-  ProbeDesk desk_;
+  ProbeDesk& desk_;
 };
 
 class IngestService final
@@ -164,9 +188,10 @@ class GrpcServer final : public RpcServer {
   GrpcServer(Store& store, const Retention& retention, Access& access)
       : gate_(access),
         board_(store, switchboard_),
+        desk_(store, switchboard_, board_),
         ingest_(store, switchboard_, board_),
-        query_(store),
-        control_(store, switchboard_, board_, gate_),
+        query_(store, desk_, gate_),
+        control_(store, switchboard_, desk_, gate_),
         admin_(NewAdminService(store, retention, access, gate_)) {}
 
   absl::Status Serve(const std::vector<std::string>& addresses) {
@@ -213,7 +238,7 @@ class GrpcServer final : public RpcServer {
   ~GrpcServer() override {
     if (server_ == nullptr) return;
     server_->GetHealthCheckService()->Shutdown();
-    control_.Close();
+    desk_.Close();
     ingest_.CloseStreams();
     server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
   }
@@ -226,6 +251,7 @@ class GrpcServer final : public RpcServer {
   Gate gate_;
   Switchboard switchboard_;
   ProbeBoard board_;
+  ProbeDesk desk_;
   IngestService ingest_;
   QueryService query_;
   ControlService control_;

@@ -97,7 +97,12 @@ void ProfileMerger::AddFunctions(const v1::FunctionTable& table) {
     Accumulate(row.total_ns, table.total_ns(source));
     Accumulate(row.self_ns, table.self_ns(source));
     Accumulate(row.awaited_ns, table.awaited_ns(source));
+    if (table.estimated_windows() == 0) continue;
+    row.calls_variance += table.calls_variance(source);
+    row.total_variance += table.total_variance(source);
+    row.self_variance += table.self_variance(source);
   }
+  Accumulate(estimated_windows_, table.estimated_windows());
   AddHistograms(table.durations(), &Row::durations);
   AddHistograms(table.cut_durations(), &Row::cut_durations);
 }
@@ -169,7 +174,12 @@ v1::Profile ProfileMerger::Finish(size_t max_nodes) && {
     table.add_awaited_ns(row.awaited_ns);
     row.durations.AppendTo(*table.mutable_durations());
     row.cut_durations.AppendTo(*table.mutable_cut_durations());
+    if (estimated_windows_ == 0) continue;
+    table.add_calls_variance(static_cast<float>(row.calls_variance));
+    table.add_total_variance(static_cast<float>(row.total_variance));
+    table.add_self_variance(static_cast<float>(row.self_variance));
   }
+  table.set_estimated_windows(estimated_windows_);
   for (uint32_t& row : *tree_.mutable_functions()) row = final_rows[row];
   *profile.mutable_tree() = std::move(tree_);
   return profile;

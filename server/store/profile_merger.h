@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
@@ -17,6 +18,11 @@ inline constexpr size_t kMaxMergedFunctions = size_t{1} << 19;
 // Sticks at the largest number, so a sum is the same in any order and never wraps to a small one.
 inline void Accumulate(uint64_t& sum, uint64_t amount) {
   if (__builtin_add_overflow(sum, amount, &sum)) sum = std::numeric_limits<uint64_t>::max();
+}
+
+// The nearest whole number that fits.
+inline uint64_t Rounded(double figure) {
+  return figure > 0 ? static_cast<uint64_t>(std::min(figure + 0.5, 0x1p63)) : 0;
 }
 
 // The total time of each node of a valid tree.
@@ -52,6 +58,9 @@ class ProfileMerger {
     uint64_t total_ns = 0;
     uint64_t self_ns = 0;
     uint64_t awaited_ns = 0;
+    double calls_variance = 0;
+    double total_variance = 0;
+    double self_variance = 0;
     Histogram durations;
     Histogram cut_durations;
   };
@@ -65,6 +74,7 @@ class ProfileMerger {
 
   uint64_t elapsed_ns_ = 0;
   uint64_t recorded_ns_ = 0;
+  uint64_t estimated_windows_ = 0;
   std::vector<Row> rows_;
   absl::flat_hash_map<uint64_t, uint32_t> row_by_id_;
   v1::CallTree tree_;  // Its functions are positions in `rows_`.

@@ -5,7 +5,14 @@
 #include <string>
 #include <string_view>
 
+#include "frametap/v1/snapshot.pb.h"
+
 namespace frametap {
+
+// The time by which snapshots are ordered and found.
+inline int64_t EndOf(const v1::Snapshot& snapshot) {
+  return snapshot.start_unix_ns() + static_cast<int64_t>(snapshot.duration_ns());
+}
 
 // Names a snapshot by its batch and its place there, so every collector gives it the same id.
 struct SnapshotId {

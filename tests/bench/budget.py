@@ -1,4 +1,4 @@
-"""What a saturated process pays in CPU, uplink included, and how good the estimates are.
+"""What a saturated process pays in CPU, uplink included.
 
 The cost is below the machine's noise, so a process with the agent runs beside one without, and they
 swap cores twice a second. The interval is a 95% one over such pairs.
@@ -20,6 +20,7 @@ SETTLING_SECONDS = 1.5
 
 # The title, the workload, the agent's flags, and a probe.
 CASES = [
+    ("default mode, the shop under gunicorn", "gunicorn", [], None),
     ("default mode, Flask", "flask", [], None),
     ("default mode, a storm of exceptions", "exceptions", [], None),
     ("`--calls off`, `watch '*' --when '@duration > 1s'`, Flask", "flask", ["--calls", "off"], "*"),
@@ -35,7 +36,7 @@ def side_by_side(running, seconds, turn):
 
 
 def time_pair(python, workload, flags, target):
-    """The extra CPU time for the same work, and for Flask the error of the estimated calls."""
+    """The extra CPU time for the same work."""
     commands = {
         "none": workers.command(python, workload),
         "agent": workers.command(python, workload, agent=flags),
@@ -45,20 +46,13 @@ def time_pair(python, workload, flags, target):
             if target:
                 time.sleep(0.3)
                 ask("watch", "bench", target, "--when", "@duration > 1s", "--background")
-            settling = side_by_side(running, SETTLING_SECONDS, 0)
+            side_by_side(running, SETTLING_SECONDS, 0)
             [uplink] = uplinks()
             before = cpu_ns(uplink)
             turns = [side_by_side(running, 0.5, turn) for turn in range(SWAPS)]
             uplink_ns = cpu_ns(uplink) - before
         rounds, _, cpu = zip(*(map(sum, zip(*(turn[name] for turn in turns))) for name in commands))
-        extra = (cpu[1] + uplink_ns) / rounds[1] / (cpu[0] / rounds[0]) - 1
-        if workload != "flask" or flags:
-            return extra, None
-        requests = 200 * (4 + settling["agent"][0] + rounds[1])
-        estimate = next(
-            row["calls"] for row in ask("top", "bench") if row["function"] == "pricing.checkout"
-        )
-        return extra, estimate / requests - 1
+        return (cpu[1] + uplink_ns) / rounds[1] / (cpu[0] / rounds[0]) - 1
 
 
 def interval(shares):
@@ -67,14 +61,9 @@ def interval(shares):
 
 
 def run(options):
-    # One Python for each way of hooking, unless told.
-    pythons = options.pythons if len(options.pythons) < 5 else ["3.11", "3.13", "3.14"]
-    rows = []
-    for title, *case in CASES:
-        results = [[*zip(*(time_pair(python, *case) for _ in range(PAIRS)))] for python in pythons]
-        rows.append([f"extra CPU: {title}", *(interval(extra) for extra, _ in results)])
-        if results[0][1][0] is not None:
-            rows.append(
-                ["error of its estimated requests", *(interval(error) for _, error in results)]
-            )
-    print_table("The budgets on a saturated process", ["%", *pythons], rows)
+    pythons = workers.one_for_each_hook(options)
+    rows = [
+        [title, *(interval([time_pair(python, *case) for _ in range(PAIRS)]) for python in pythons)]
+        for title, *case in CASES
+    ]
+    print_table("The budgets on a saturated process", ["extra CPU, %", *pythons], rows)

@@ -1,10 +1,14 @@
-// What ingest and long queries cost. Each window has 2,000 nodes of 700 functions, and varies.
+// collector_bench explain|profiles|ingest STORE [PROCESSES]: what the collector's work costs, on
+// the data of a real service named `bench`. queries.py runs it.
 #include <ctime>
+#include <functional>
 #include <iostream>
 #include <thread>
 
 #include "absl/strings/str_format.h"
+#include "proto/model/values.h"
 #include "server/query/answers.h"
+#include "server/query/explain/call_groups.h"
 #include "server/store/sqlite/sqlite_store.h"
 #include "tests/unit/server/live_collector.h"
 #include "tests/unit/server/synthetic.h"
@@ -28,14 +32,37 @@ double CpuSeconds(pid_t pid) {
   return absl::ToDoubleSeconds(absl::DurationFromTimespec(time));
 }
 
+// Prints the least CPU time of several runs.
+void Time(const std::string& name, const std::function<absl::Status()>& work) {
+  double least = 1e9;
+  for (int run = 0; run < 7; ++run) {
+    const double start = CpuSeconds(getpid());
+    Check(work());
+    least = std::min(least, CpuSeconds(getpid()) - start);
+  }
+  absl::PrintF("%s %f\n", name, least * 1e3);
+}
+
+// The service's whole profile as each window, with times that vary.
 class Windows {
  public:
-  Windows() {
+  explicit Windows(Store& real) {
+    v1::Profile profile =
+        real.MergeProfile({.service = "bench"}, ProfileParts::kFunctionsAndTree, kNeverStop)
+            .value();
+    for (const auto& [id, function] : real.ReadFunctions(profile.functions().ids()).value()) {
+      *variants_[0].add_functions() = function;
+    }
+    profile.set_elapsed_ns(kSecond);
+    profile.set_recorded_ns(kSecond);
     std::mt19937_64 random(1);
-    std::vector<Node> tree = RandomTree(random, 2000, 700);
     for (v1::ConnectRequest& variant : variants_) {
-      for (Node& node : tree) node.self_ns = random() % 1'000'000;
-      AddWindow(variant, kSecond, tree);
+      v1::Profile& varied = *variant.mutable_batch()->add_windows()->mutable_profile() = profile;
+      v1::FunctionTable& table = *varied.mutable_functions();
+      for (auto* column : {varied.mutable_tree()->mutable_self_ns(), table.mutable_self_ns(),
+                           table.mutable_total_ns(), table.mutable_durations()->mutable_counts()}) {
+        for (uint64_t& figure : *column) figure += random() % (figure + 1);
+      }
     }
   }
 
@@ -57,12 +84,12 @@ class Windows {
 };
 
 // 1,000 agents behind 100 uplinks, at their real pace, against a real collector.
-void MeasureIngest() {
+void MeasureIngest(Store& real) {
   constexpr int kAgents = 1000;
   constexpr int kWindows = 12 * kAgents;
   const TemporaryHome home;
   Check(EnsureLocalCollector());
-  Windows windows;
+  Windows windows(real);
   std::vector<FakeUplink> uplinks(100);
   const absl::Time start = absl::Now();
   for (int index = 0; index < kWindows; ++index) {
@@ -84,21 +111,22 @@ void MeasureIngest() {
                std::filesystem::file_size(HomeFile(kStoreFile)) / kWindows);
 }
 
-// A day of 100 processes. A query reads raw windows only at the ends of its range, so only those
+// A day. A query reads raw windows only at the ends of its range, so only those
 // have every window. In between there are just enough to fill every slot that is read.
-void MeasureQueries() {
+void MeasureProfiles(Store& real, int processes) {
   const TemporaryHome home;
   const std::unique_ptr<Store> store = OpenSqliteStore(home.folder() + "/store.sqlite").value();
-  Windows windows;
+  Windows windows(real);
   constexpr int64_t kDay = 86'400;
   constexpr int64_t kNow = 20'000 * kDay + 2135;  // 35 min 35 s into an hour.
   for (int64_t second = kNow - kDay - 10; second < kNow; ++second) {
     const int64_t from_end = std::min(
         {std::abs(second - kNow), std::abs(second - kNow + 600), std::abs(second - kNow + kDay)});
     const int64_t period = from_end < 70 ? 10 : (from_end < 700 ? 60 : 600);
-    const int agents = from_end < 7 ? 100 : (second % period == 0 ? 4 : 0);
+    const int agents = from_end < 7 ? processes : (second % period == 0 ? 4 : 0);
     for (int agent = 1; agent <= agents; ++agent) {
-      const v1::ConnectRequest request = windows.Next(agent, second * kSecond + agent * 9'000'000L);
+      const v1::ConnectRequest request =
+          windows.Next(agent, second * kSecond + agent * (900'000'000L / agents));
       const v1::ConnectRequest* pointer = &request;
       Check(store->Append({&pointer, 1}));
     }
@@ -110,19 +138,55 @@ void MeasureQueries() {
     top.mutable_selection()->set_since_unix_ns((kNow - range) * kSecond);
     v1::FlameRequest flame;
     *flame.mutable_selection() = top.selection();
-    const double start = CpuSeconds(getpid());
-    Check(Top(*store, top, kNeverStop).status());
-    const double middle = CpuSeconds(getpid());
-    Check(Flame(*store, flame, kNeverStop).status());
-    absl::PrintF("100 processes over %d s: top %.0f ms, flame %.0f ms\n", range,
-                 (middle - start) * 1e3, (CpuSeconds(getpid()) - middle) * 1e3);
+    v1::TopRequest compared = top;
+    *compared.mutable_baseline() = top.selection();
+    v1::GetFunctionRequest function;
+    *function.mutable_selection() = top.selection();
+    function.set_name("pricing.checkout");
+    const std::string over = "/" + std::to_string(range);
+    Time("top" + over, [&] { return Top(*store, top, kNeverStop).status(); });
+    Time("flame" + over, [&] { return Flame(*store, flame, kNeverStop).status(); });
+    Time("baseline" + over, [&] { return Top(*store, compared, kNeverStop).status(); });
+    Time("function" + over, [&] { return GetFunction(*store, function, kNeverStop).status(); });
   }
+}
+
+void MeasureExplain(Store& store) {
+  const Filter filter{.service = "bench"};
+  uint64_t values = 0;
+  const auto wanted = [](const v1::Snapshot& kind) -> absl::StatusOr<bool> {
+    return kind.trigger() == v1::TRIGGER_UNSPECIFIED;
+  };
+  const auto decode = [&values](const StoredSnapshot& stored) -> absl::StatusOr<bool> {
+    const v1::Snapshot& snapshot = stored.snapshot;
+    for (const std::string* list : {&snapshot.locals(), &snapshot.request(), &snapshot.globals()}) {
+      Walk(ReadValues(*list),
+           [&values](auto /*path*/, const Value& /*value*/) { return ++values; });
+    }
+    return true;
+  };
+  Time("decode", [&] { return store.ScanSnapshots(filter, wanted, decode); });
+  v1::ExplainRequest request;
+  request.set_target("pricing.checkout");
+  request.set_failed(true);
+  Time("explain", [&] {
+    explain::CallGroups groups(store, request);
+    Check(groups.Start());
+    Check(groups.AddStored(filter, explain::CallGroups::Sources::kFair, kNeverStop));
+    return groups.Explain(kNeverStop).status();
+  });
 }
 
 }  // namespace
 }  // namespace frametap::synthetic
 
-int main() {
-  frametap::synthetic::MeasureQueries();
-  frametap::synthetic::MeasureIngest();
+int main(int count, char** arguments) {
+  if (count < 3) return 2;
+  const std::string_view work = arguments[1];
+  const auto real = frametap::OpenSqliteStore(arguments[2]).value();
+  if (work == "explain") frametap::synthetic::MeasureExplain(*real);
+  if (work == "ingest") frametap::synthetic::MeasureIngest(*real);
+  if (work == "profiles" && count > 3) {
+    frametap::synthetic::MeasureProfiles(*real, std::stoi(arguments[3]));
+  }
 }

@@ -17,6 +17,9 @@ BENCHMARKS = [
     "footprint",
     "budget",
     "probes",
+    "estimates",
+    "explain",
+    "queries",
 ]
 ONLY_BY_NAME = ["soak"]
 

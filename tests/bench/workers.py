@@ -14,7 +14,14 @@ ROUNDS = 15
 def command(python, workload, contender="none", agent=None):
     """`agent` is the flags for `frametap run`, or None for no agent."""
     launcher = [] if agent is None else under_agent(python, "--service", "bench", *agent)
+    if workload == "gunicorn":
+        return [program("python", python), BENCH / "server_worker.py", *launcher]
     return [*launcher, program("python", python), BENCH / "call_worker.py", workload, contender]
+
+
+def one_for_each_hook(options):
+    """One Python for each way of hooking, unless some were named."""
+    return options.pythons if len(options.pythons) < 5 else ["3.11", "3.13", "3.14"]
 
 
 def count_calls(python, workload):

@@ -8,6 +8,7 @@ import io
 import json
 import logging
 import sys
+import time
 from pathlib import Path
 
 DEMO = Path(__file__).parents[2] / "deploy" / "demo"
@@ -111,5 +112,25 @@ def discounts():
     return run
 
 
+def rhythm():
+    """Two kinds of work in turn, with a period of about a second, as the agent's windows have."""
+
+    def first():
+        return sum(range(20))
+
+    def second():
+        return sum(range(20))
+
+    def run():
+        end = time.monotonic() + 1
+        for work in (first, second):
+            for _ in range(600_000):
+                work()
+        while time.monotonic() < end:
+            pass
+
+    return run
+
+
 WORKLOADS = {"library": library, "recursion": recursion, "flask": flask}
-OTHER_WORKLOADS = {"exceptions": exceptions, "discounts": discounts}
+OTHER_WORKLOADS = {"exceptions": exceptions, "discounts": discounts, "rhythm": rhythm}

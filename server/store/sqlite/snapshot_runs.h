@@ -9,10 +9,6 @@
 
 namespace frametap::sqlite {
 
-inline int64_t EndOf(const v1::Snapshot& snapshot) {
-  return snapshot.start_unix_ns() + static_cast<int64_t>(snapshot.duration_ns());
-}
-
 // Runs in a write transaction.
 absl::Status InsertSnapshots(Connection& connection, const v1::Batch& batch, int64_t series);
 
