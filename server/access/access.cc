@@ -80,6 +80,7 @@ absl::Status Access::CheckListener(const std::string& address) {
                      "both, and prints the command to run. 127.0.0.1 takes tokens alone"));
   }
   const std::lock_guard lock(mutex_);
+  FRAMETAP_TRY(ReloadIfChanged());
   if (!listed_.empty()) return absl::OkStatus();
   return absl::InvalidArgumentError(
       absl::StrCat("listening on ", address, " takes tokens, and there are none in ", files_.tokens,
