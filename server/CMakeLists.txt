@@ -28,6 +28,9 @@ target_link_libraries(
   frametap_server
   PUBLIC frametap_wire absl::cleanup absl::node_hash_map
   PRIVATE gRPC::grpc++_reflection SQLite::SQLite3 spdlog::spdlog PkgConfig::prometheus)
+# query.proto has a service and no message, so nothing else would link its description, which
+# reflection needs.
+target_link_options(frametap_server INTERFACE -Wl,-u,descriptor_table_frametap_2fv1_2fquery_2eproto)
 
 add_executable(frametap-collector main.cc)
 target_link_libraries(frametap-collector PRIVATE frametap_server CLI11::CLI11)

@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -8,10 +9,12 @@
 #include <csignal>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 #include <functional>
 #include <iostream>
 #include <thread>
 
+#include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "absl/time/clock.h"
 #include "proto/host/descriptor.h"
@@ -31,6 +34,7 @@ namespace frametap {
 namespace {
 
 constexpr absl::Duration kExpiryInterval = absl::Seconds(5);
+constexpr std::string_view kRetentionFile = "retention";
 
 struct DaemonOptions {
   std::string store;                // Empty for the home's.
@@ -123,17 +127,42 @@ void MaintainUntilStopped(Store& store, Access& access, StopSignals& signals,
   }
 }
 
+// A collector that starts by itself keeps to what the last one of the home's store was told, or it
+// would delete what that one was to keep.
+absl::Status ShareRetention(DaemonOptions& options) {
+  const std::string path = HomeFile(kRetentionFile);
+  Retention& retention = options.retention;
+  if (options.log_to_home) {
+    if (Retention last; std::ifstream(path) >> last.age_ns >> last.bytes) retention = last;
+    return absl::OkStatus();
+  }
+  std::error_code unused;
+  if (!options.store.empty() &&
+      !std::filesystem::equivalent(options.store, HomeFile(kStoreFile), unused)) {
+    return absl::OkStatus();
+  }
+  // In place and with a fixed width, so that it works on a full disk.
+  const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+  const std::string text = absl::StrFormat("%20d %20d\n", retention.age_ns, retention.bytes);
+  if (write(file.get(), text.data(), text.size()) > 0) return absl::OkStatus();
+  return absl::ErrnoToStatus(errno, "cannot write " + path);
+}
+
 // Serves the home until SIGTERM, SIGINT or SIGHUP. No thread may have started yet.
-absl::Status RunDaemon(const DaemonOptions& options, const std::function<void()>& on_ready) {
+absl::Status RunDaemon(DaemonOptions options, const std::function<void()>& on_ready) {
   umask(S_IRWXG | S_IRWXO);  // The store, the log and the sockets are this user's alone.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  RaiseDescriptorLimit();  // Each uplink takes one.
   StopSignals signals;
   FRAMETAP_ASSIGN(const Descriptor home_lock, ClaimHome());
   FRAMETAP_TRY(OpenLog(options.log_to_home ? HomeFile(kCollectorLogFile) : "", options.log_format));
   const std::string store_path = options.store.empty() ? HomeFile(kStoreFile) : options.store;
   FRAMETAP_ASSIGN(const std::unique_ptr<Store> store, OpenSqliteStore(store_path));
 
+  if (const absl::Status status = ShareRetention(options); !status.ok()) {
+    LogWarning("cannot note the retention", status);
+  }
   FRAMETAP_ASSIGN(const std::unique_ptr<Access> access, Access::Open(options.access, *store));
   FRAMETAP_ASSIGN(const std::unique_ptr<RpcServer> server,
                   RpcServer::Start(*store, options.retention, *access, options.listen));

@@ -5,7 +5,6 @@
 #include <poll.h>
 #include <spdlog/sinks/rotating_file_sink.h>
 #include <spdlog/spdlog.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include <atomic>
@@ -40,10 +39,7 @@ void PrepareProcess(const char* home) {
   // A service manager signals the whole group. The uplink outlasts the service, to send its end.
   for (const int signal : {SIGINT, SIGHUP, SIGPIPE}) std::signal(signal, SIG_IGN);
   std::signal(SIGTERM, [](int /*signal*/) { terminated = true; });
-  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
-  }
+  RaiseDescriptorLimit();
   fcntl(kPassedDescriptor, F_SETFD, FD_CLOEXEC);
   listen(kPassedDescriptor, SOMAXCONN);  // From now on agents see our pid as the peer's.
 

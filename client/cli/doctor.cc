@@ -161,24 +161,24 @@ bool CheckProcesses(const Client& client, const std::string& service, int64_t no
   return running > 0;
 }
 
-// Returns whether a process that is asked about reports to it.
-bool AskCollector(const Options& options, const std::string& service, Findings& findings) {
+Data AskCollector(const Options& options, const std::string& service, Findings& findings) {
   const absl::StatusOr<Client> client =
       Client::Connect(options.collector, Credentials::Of(options), kPatience);
   const absl::StatusOr<v1::GetStatusResponse> status =
       client.ok() ? client->GetStatus() : client.status();
   if (!status.ok()) {
     findings.push_back(FailureToConnect(status.status()));
-    return false;
+    return Data::kAbsent;
   }
   CheckCollector(options, *status, findings);
   if (std::ranges::count(status->roles(), RoleName(Role::kRead)) == 0) {
     findings.push_back({Finding::kWarning, "token", "This token cannot look at what has come.",
                         "Run `frametap doctor` with one that has the role read too."});
-    return false;
+    return Data::kUnknown;
   }
   CheckStore(*status, findings);
-  return CheckProcesses(*client, service, status->unix_ns(), findings);
+  return CheckProcesses(*client, service, status->unix_ns(), findings) ? Data::kComes
+                                                                       : Data::kAbsent;
 }
 
 Findings Diagnose(const Arguments& arguments) {
@@ -193,8 +193,8 @@ Findings Diagnose(const Arguments& arguments) {
                         "The agent does not start with a bad option. Correct it."});
     return findings;
   }
-  const bool has_data = AskCollector(*options, arguments.service, findings);
-  CheckHost(*options, arguments.service, has_data, findings);
+  const Data data = AskCollector(*options, arguments.service, findings);
+  CheckHost(*options, arguments.service, data, findings);
   return findings;
 }
 

@@ -167,8 +167,8 @@ void CheckInstallation(Findings& findings) {
   findings.push_back({Finding::kOk, "python", has + "."});
 }
 
-void CheckHost(const Options& options, const std::string& service, bool has_data,
-               Findings& findings) {
+void CheckHost(const Options& options, const std::string& service, Data data, Findings& findings) {
+  const bool has_data = data == Data::kComes;
   const auto is_ours = [&options](const std::string& collector, const std::string& home) {
     std::error_code error;
     return collector == options.collector &&
@@ -178,17 +178,19 @@ void CheckHost(const Options& options, const std::string& service, bool has_data
   for (const LocalProcess& process : PythonsAndUplinks()) {
     const std::string own_service = process.Service();
     if (!service.empty() && !own_service.empty() && own_service != service) continue;
-    // A process that may be another service's is only a lead.
-    const Finding::Level level =
-        !has_data && !service.empty() && own_service == service ? Finding::kProblem
-                                                                : Finding::kWarning;
+    // A process that may be another service's, or need not report here, is only a lead.
+    const bool is_named = !service.empty() && own_service == service;
+    const auto level = is_named && data == Data::kAbsent ? Finding::kProblem : Finding::kWarning;
     if (!process.program.filename().string().starts_with("frametap-uplink")) {
       if (auto finding = ExplainAbsence(process, level)) findings.push_back(*std::move(finding));
     } else if (process.arguments.size() > 2) {
       const std::string& collector = process.arguments[1];
       const std::string& home = process.arguments[2];
       const bool ours = is_ours(collector, home);
-      if (ours || !has_data) uplinks_by_home[home][process.pid] = level;
+      if (ours || !has_data) {
+        uplinks_by_home[home][process.pid] =
+            ours && (is_named || service.empty()) ? Finding::kProblem : level;
+      }
       if (ours || has_data) continue;
       findings.push_back(
           {level, "home",

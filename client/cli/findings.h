@@ -23,9 +23,11 @@ using Findings = std::vector<Finding>;
 // Which Pythons this installation has an agent for.
 void CheckInstallation(Findings& findings);
 
-// Looks at this host's processes and the uplinks' logs. `options` say where this command looks,
-// `service` may be empty, and `has_data` is whether a process that is asked about reports there.
-void CheckHost(const Options& options, const std::string& service, bool has_data,
-               Findings& findings);
+// Whether a process that is asked about reports to the collector.
+enum class Data : uint8_t { kComes, kAbsent, kUnknown };
+
+// Looks at this host's processes and the uplinks' logs. `options` say where this command looks, and
+// `service` may be empty.
+void CheckHost(const Options& options, const std::string& service, Data data, Findings& findings);
 
 }  // namespace frametap::cli

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -87,6 +88,13 @@ int SpawnDetached(const std::vector<std::string>& arguments, int passed) {
   }
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
   return launch.error;
+}
+
+void RaiseDescriptorLimit() {
+  if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+  }
 }
 
 }  // namespace frametap

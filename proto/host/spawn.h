@@ -19,4 +19,7 @@ std::vector<char*> ArgumentVector(const std::vector<std::string>& arguments);
 // `arguments[0]` is the program's absolute path. Returns 0 or an errno value.
 int SpawnDetached(const std::vector<std::string>& arguments, int passed = -1);
 
+// For a program of our own, which inherits a limit of 1,024 as a rule.
+void RaiseDescriptorLimit();
+
 }  // namespace frametap

@@ -1,9 +1,12 @@
 // Whatever passes validation can be merged and decoded. The input is merged into a valid request,
 // so that mutations reach the inner checks, and also serves as the raw columns of a trace block.
+#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
+
 #include <cstdint>
 #include <cstdlib>
 
 #include "proto/wire/compression.h"
+#include "server/ingest/parts.h"
 #include "server/ingest/validation.h"
 #include "server/store/profile_merger.h"
 #include "tests/unit/server/synthetic.h"
@@ -33,6 +36,9 @@ void Use(v1::ConnectRequest request) {
 }
 
 void Fuzz(uint8_t choice, const std::string& bytes) {
+  google::protobuf::io::ArrayInputStream stream(bytes.data(), static_cast<int>(bytes.size()));
+  CountParts(stream).IgnoreError();
+
   static const v1::ConnectRequest valid = synthetic::FullRequest(1, 1);
   v1::ConnectRequest request = valid;
   v1::Batch& batch = *request.mutable_batch();

@@ -66,3 +66,10 @@ def test_bad_flags(home, flags):
     process = home.popen(FRAMETAP + "d", *flags)
     assert flags[0] in process.communicate(timeout=60)[1]
     assert process.returncode == 2
+
+
+def test_a_collector_that_starts_by_itself_keeps_the_last_retention(home):
+    collector = home.popen(FRAMETAP + "d", "--keep", "90d", "--max-size", "1GB")
+    assert "serving" in collector.stderr.readline()
+    home.cli("stop")
+    assert "of 1GB and keeps 90d" in home.cli("doctor", code=None).stdout

@@ -8,8 +8,6 @@
 #include <future>
 
 #include "absl/strings/str_cat.h"
-#include "frametap/v1/admin.pb.h"
-#include "frametap/v1/control.pb.h"
 #include "proto/model/probe_scope.h"
 #include "server/ingest/census.h"
 #include "server/ingest/parts.h"
@@ -83,10 +81,11 @@ TEST_F(AccessTest, OnlyThisHostGoesWithoutTls) {
 }
 
 TEST(Methods, EveryCallOfTheProtocolTakesAToken) {
-  for (const auto* message :
-       {v1::ConnectRequest::descriptor(), v1::RecordRequest::descriptor(),
-        v1::BackupRequest::descriptor()}) {
-    const google::protobuf::ServiceDescriptor& service = *message->file()->service(0);
+  for (const std::string name : {"Ingest", "Query", "Control", "Admin"}) {
+    const auto* found = google::protobuf::DescriptorPool::generated_pool()->FindServiceByName(
+        "frametap.v1." + name + "Service");
+    ASSERT_NE(found, nullptr) << name;
+    const google::protobuf::ServiceDescriptor& service = *found;
     for (int index = 0; index < service.method_count(); ++index) {
       const Method* method =
           FindMethod(absl::StrCat("/", service.full_name(), "/", service.method(index)->name()));
