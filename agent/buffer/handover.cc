@@ -81,8 +81,14 @@ std::optional<pid_t> TrustedPeer(const Descriptor& connection) {
 }
 
 Strings UplinkCommand(const std::string& program, const Options& options, const std::string& home) {
-  return {program, options.collector, home, std::to_string(options.backlog),
-          options.token_file, options.tls_ca, options.tls_cert, options.tls_key};
+  return {program,
+          options.collector,
+          home,
+          std::to_string(options.backlog),
+          options.token_file,
+          options.tls_ca,
+          options.tls_cert,
+          options.tls_key};
 }
 
 bool SendHandover(const Descriptor& connection, const Handover& handover) {

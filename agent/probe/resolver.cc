@@ -171,7 +171,7 @@ Resolution Resolver::ResolveName(const Target& target, int aliases_left) const {
     if (cpython::IsFunction(named.code)) known.push_back(std::move(named.name));
   }
   return resolution.names.empty() ? Explain(target, *module, known, aliases_left)
-                                 : std::move(resolution);
+                                  : std::move(resolution);
 }
 
 Resolution Resolver::Explain(const Target& target, const Module& module, const Strings& known,

@@ -23,7 +23,7 @@ struct Resolution {
   std::string real_name;
   // For a line, or a name that is no glob.
   std::vector<cpython::Ref> code;
-  cpython::Ref globals;  // Of that code.
+  cpython::Ref globals;            // Of that code.
   std::vector<std::string> names;  // Of the functions that match, a glob's too.
   std::optional<CythonTarget> cython;
 };

@@ -37,18 +37,18 @@ absl::StatusOr<Subject> Issue(const std::string& name, Extensions extensions,
   if (issuer == nullptr) issuer = &subject;
   X509* own = subject.certificate.get();
   uint64_t serial = 0;
-  FRAMETAP_TRY(Require(
-      subject.key != nullptr && own != nullptr &&
-      RAND_bytes(reinterpret_cast<unsigned char*>(&serial), sizeof serial) == 1 &&
-      ASN1_INTEGER_set_uint64(X509_get_serialNumber(own), serial) == 1 &&
-      X509_set_version(own, X509_VERSION_3) == 1 &&
-      X509_gmtime_adj(X509_getm_notBefore(own), -kClockMarginSeconds) != nullptr &&
-      X509_time_adj_ex(X509_getm_notAfter(own), kCertificateDays, 0, nullptr) != nullptr &&
-      X509_NAME_add_entry_by_txt(X509_get_subject_name(own), "CN", MBSTRING_ASC,
-                                 reinterpret_cast<const unsigned char*>(name.c_str()), -1, -1,
-                                 0) == 1 &&
-      X509_set_issuer_name(own, X509_get_subject_name(issuer->certificate.get())) == 1 &&
-      X509_set_pubkey(own, subject.key.get()) == 1));
+  FRAMETAP_TRY(
+      Require(subject.key != nullptr && own != nullptr &&
+              RAND_bytes(reinterpret_cast<unsigned char*>(&serial), sizeof serial) == 1 &&
+              ASN1_INTEGER_set_uint64(X509_get_serialNumber(own), serial) == 1 &&
+              X509_set_version(own, X509_VERSION_3) == 1 &&
+              X509_gmtime_adj(X509_getm_notBefore(own), -kClockMarginSeconds) != nullptr &&
+              X509_time_adj_ex(X509_getm_notAfter(own), kCertificateDays, 0, nullptr) != nullptr &&
+              X509_NAME_add_entry_by_txt(X509_get_subject_name(own), "CN", MBSTRING_ASC,
+                                         reinterpret_cast<const unsigned char*>(name.c_str()), -1,
+                                         -1, 0) == 1 &&
+              X509_set_issuer_name(own, X509_get_subject_name(issuer->certificate.get())) == 1 &&
+              X509_set_pubkey(own, subject.key.get()) == 1));
 
   X509V3_CTX context{};
   X509V3_set_ctx(&context, issuer->certificate.get(), own, nullptr, nullptr, 0);
@@ -104,13 +104,14 @@ absl::StatusOr<Certificates> MakeCertificates(const std::vector<std::string>& ho
   });
   Certificates made;
   FRAMETAP_ASSIGN(made.authority, CertificateText(authority));
-  FRAMETAP_ASSIGN(made.server,
-                  IssuePair("Frametap collector",
-                            {{NID_ext_key_usage, "serverAuth"}, {NID_subject_alt_name, names}},
-                            authority));
+  FRAMETAP_ASSIGN(
+      made.server,
+      IssuePair("Frametap collector",
+                {{NID_ext_key_usage, "serverAuth"}, {NID_subject_alt_name, names}}, authority));
   for (const std::string& client : clients) {
-    FRAMETAP_ASSIGN(made.clients.emplace_back(),
-                    IssuePair("Frametap " + client, {{NID_ext_key_usage, "clientAuth"}}, authority));
+    FRAMETAP_ASSIGN(
+        made.clients.emplace_back(),
+        IssuePair("Frametap " + client, {{NID_ext_key_usage, "clientAuth"}}, authority));
   }
   return made;
 }

@@ -40,11 +40,10 @@ Finding FailureToConnect(const absl::Status& status) {
 
 void CheckStore(const v1::GetStatusResponse& status, Findings& findings) {
   const v1::StoreStatus& store = status.store();
-  const std::string text =
-      absl::StrCat("The store takes ", BytesText(store.bytes()), " of ",
-                   FormatSize(store.max_bytes()), " and keeps ",
-                   FormatDuration(std::chrono::nanoseconds(store.max_age_ns())), "; its disk has ",
-                   BytesText(store.free_bytes()), " free.");
+  const std::string text = absl::StrCat(
+      "The store takes ", BytesText(store.bytes()), " of ", FormatSize(store.max_bytes()),
+      " and keeps ", FormatDuration(std::chrono::nanoseconds(store.max_age_ns())),
+      "; its disk has ", BytesText(store.free_bytes()), " free.");
   constexpr const char* kRemedy = "Free some space, or give frametapd a lower --max-size.";
   if (store.free_bytes() < kLeastFreeBytes) {
     findings.push_back({Finding::kProblem, "disk", text, kRemedy});
@@ -55,11 +54,11 @@ void CheckStore(const v1::GetStatusResponse& status, Findings& findings) {
   }
   for (const v1::Warning& warning : status.warnings()) {
     const bool stops_ingest = warning.message() == "cannot store batches";
-    findings.push_back({stops_ingest ? Finding::kProblem : Finding::kWarning, "log",
-                        absl::StrCat("At ", TimeText(warning.unix_ns()), " the collector logged '",
-                                     warning.message(), "': ", warning.cause()),
-                        stops_ingest ? "Make room on its disk. Uplinks will send their backlog."
-                                     : ""});
+    findings.push_back(
+        {stops_ingest ? Finding::kProblem : Finding::kWarning, "log",
+         absl::StrCat("At ", TimeText(warning.unix_ns()), " the collector logged '",
+                      warning.message(), "': ", warning.cause()),
+         stops_ingest ? "Make room on its disk. Uplinks will send their backlog." : ""});
   }
 }
 
@@ -67,14 +66,14 @@ void CheckCollector(const Options& options, const v1::GetStatusResponse& status,
                     Findings& findings) {
   const std::string name = options.collector.empty() ? "The local collector of " + HomePath()
                                                      : "The collector at " + options.collector;
-  findings.push_back({Finding::kOk, "collector",
-                      absl::StrCat(name, " is version ", status.version(), ". It knows you as '",
-                                   status.caller(), "', with ", absl::StrJoin(status.roles(), ", "),
-                                   ".")});
+  findings.push_back(
+      {Finding::kOk, "collector",
+       absl::StrCat(name, " is version ", status.version(), ". It knows you as '", status.caller(),
+                    "', with ", absl::StrJoin(status.roles(), ", "), ".")});
   const absl::Time now = absl::FromUnixNanos(status.unix_ns());
   if (const absl::Duration ahead = absl::Now() - now; absl::AbsDuration(ahead) > kMostSkew) {
-    findings.push_back(
-        {Finding::kProblem, "clock", "This host's clock is " + SkewText(ahead) + ".", kClockRemedy});
+    findings.push_back({Finding::kProblem, "clock", "This host's clock is " + SkewText(ahead) + ".",
+                        kClockRemedy});
   }
   const int64_t expiry = status.certificate_expiry_unix_ns();
   if (expiry != 0 && absl::FromUnixNanos(expiry) - now < kRenewalTime) {
@@ -146,8 +145,8 @@ bool CheckProcesses(const Client& client, const std::string& service, int64_t no
   }
   const std::string of = service.empty() ? "" : " of '" + service + "'";
   if (running > 0) {
-    findings.push_back({Finding::kOk, "service",
-                        Counted(running, "process", "processes") + of + " reporting."});
+    findings.push_back(
+        {Finding::kOk, "service", Counted(running, "process", "processes") + of + " reporting."});
   } else {
     // With no service named, an idle collector is nothing wrong.
     findings.push_back(
@@ -221,7 +220,8 @@ absl::Status Doctor(const Arguments& arguments) {
   }
   for (const auto& [kind, count] : counts) {
     if (count <= kMostOfOneCheck) continue;
-    PrintLine(absl::StrCat(count - kMostOfOneCheck, " more about '", kind.second, "': see --json."));
+    PrintLine(
+        absl::StrCat(count - kMostOfOneCheck, " more about '", kind.second, "': see --json."));
   }
   if (problems == 0) return absl::OkStatus();
   FRAMETAP_TRY(FlushStdout());

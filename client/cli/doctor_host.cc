@@ -192,12 +192,13 @@ void CheckHost(const Options& options, const std::string& service, Data data, Fi
             ours && (is_named || service.empty()) ? Finding::kProblem : level;
       }
       if (ours || has_data) continue;
-      findings.push_back(
-          {level, "home",
-           absl::StrCat("Uplink ", process.pid, " sends to ", Destination(collector, home),
-                        ", and this command asks ", Destination(options.collector, HomePath()), "."),
-           collector.empty() ? "Set FRAMETAP_HOME=" + home + ", and name no collector."
-                             : "Use --collector " + collector + "."});
+      findings.push_back({level, "home",
+                          absl::StrCat("Uplink ", process.pid, " sends to ",
+                                       Destination(collector, home), ", and this command asks ",
+                                       Destination(options.collector, HomePath()), "."),
+                          collector.empty()
+                              ? "Set FRAMETAP_HOME=" + home + ", and name no collector."
+                              : "Use --collector " + collector + "."});
     }
   }
   for (const auto& [home, running] : uplinks_by_home) {

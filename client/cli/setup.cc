@@ -1,4 +1,5 @@
-// `frametap setup`: a folder for the collector, and one for each kind of client, to be copied whole.
+// `frametap setup`: a folder for the collector, and one for each kind of client, to be copied
+// whole.
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
@@ -105,11 +106,12 @@ void PrintCommands(const fs::path& folder, const std::string& listen, bool mutua
       " days.\n\nThe collector:\n  frametapd --listen ", ForShell(listen), tokens, " --tls-cert ",
       path("collector/cert.pem"), " --tls-key ", path("collector/key.pem"),
       mutual ? " --tls-client-ca " + path("collector/ca.pem") : ""));
-  Print(absl::StrCat("\n\nA service:\n  FRAMETAP_CONFIG=", path("service/frametap.toml"),
-                     " frametap run -- python app.py\n\nAn engineer:\n  FRAMETAP_CONFIG=",
-                     path("engineer/frametap.toml"), " frametap ps\n\n",
-                     "A token for each engineer's `token` file, so that the audit log names them:\n",
-                     "  frametap token add NAME --role probe", tokens, "\n"));
+  Print(
+      absl::StrCat("\n\nA service:\n  FRAMETAP_CONFIG=", path("service/frametap.toml"),
+                   " frametap run -- python app.py\n\nAn engineer:\n  FRAMETAP_CONFIG=",
+                   path("engineer/frametap.toml"), " frametap ps\n\n",
+                   "A token for each engineer's `token` file, so that the audit log names them:\n",
+                   "  frametap token add NAME --role probe", tokens, "\n"));
 }
 
 }  // namespace

@@ -56,8 +56,8 @@ absl::Status AddToken(const Arguments& arguments) {
   FRAMETAP_ASSIGN(const Roles roles, Roles::Parse(absl::StrJoin(arguments.roles, ",")));
   FRAMETAP_ASSIGN(TokenFile file, OpenTokenFile(arguments));
   if (std::ranges::count(file.list.entries, name, &TokenEntry::name) != 0) {
-    return absl::AlreadyExistsError(absl::StrCat(
-        file.path, " has a token named '", name, "'. Choose another name, or revoke that one"));
+    return absl::AlreadyExistsError(absl::StrCat(file.path, " has a token named '", name,
+                                                 "'. Choose another name, or revoke that one"));
   }
   FRAMETAP_ASSIGN(const std::string token, NewToken());
   if (!file.text.empty() && !file.text.ends_with('\n')) file.text += '\n';

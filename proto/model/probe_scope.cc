@@ -15,7 +15,8 @@ std::string_view BeforeWildcard(const Target& target) {
 }  // namespace
 
 bool ProbeScope::Rule::Covers(std::string_view name) const {
-  return std::ranges::any_of(targets, [name](const Target& each) { return each.MatchesName(name); });
+  return std::ranges::any_of(targets,
+                             [name](const Target& each) { return each.MatchesName(name); });
 }
 
 std::optional<ProbeScope> ProbeScope::Compile(const Options& options, std::string* error) {

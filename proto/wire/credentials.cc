@@ -44,7 +44,8 @@ absl::StatusOr<std::string> ReadToken(const Credentials& credentials) {
 
 absl::StatusOr<std::string> ReadSmallFile(const std::string& path, const char* what) {
   const auto failure = [&](const std::string& cause) {
-    return absl::FailedPreconditionError(absl::StrCat("cannot read ", what, " ", path, ": ", cause));
+    return absl::FailedPreconditionError(
+        absl::StrCat("cannot read ", what, " ", path, ": ", cause));
   };
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
   std::string text;

@@ -51,7 +51,8 @@ absl::StatusOr<TokenEntry> ParseEntry(const std::vector<std::string>& words) {
         "expected NAME ROLES sha256:HASH, as `frametap token add` writes it");
   }
   FRAMETAP_TRY(CheckTokenName(entry.name));
-  FRAMETAP_ASSIGN(entry.roles, Roles::Parse(absl::StrJoin(words.begin() + 1, words.end() - 1, ",")));
+  FRAMETAP_ASSIGN(entry.roles,
+                  Roles::Parse(absl::StrJoin(words.begin() + 1, words.end() - 1, ",")));
   return entry;
 }
 
@@ -134,10 +135,12 @@ TokenList TokenList::Parse(std::string_view text, const std::string& path) {
   int number = 0;
   for (const absl::string_view line : absl::StrSplit(std::string(text), '\n')) {
     ++number;
-    const std::vector<std::string> words = Split(std::string(line.substr(0, line.find('#'))), " \t\r");
+    const std::vector<std::string> words =
+        Split(std::string(line.substr(0, line.find('#'))), " \t\r");
     if (words.empty()) continue;
     absl::StatusOr<TokenEntry> entry = ParseEntry(words);
-    if (entry.ok() && !(seen.insert(entry->name).second && seen.insert(Hex(entry->digest)).second)) {
+    if (entry.ok() &&
+        !(seen.insert(entry->name).second && seen.insert(Hex(entry->digest)).second)) {
       entry = absl::InvalidArgumentError("an earlier line has the same name or hash");
     } else if (list.entries.size() == kMaxTokens) {
       entry = absl::InvalidArgumentError(absl::StrCat("the limit is ", kMaxTokens, " tokens"));

@@ -24,7 +24,8 @@ inline void Complete(v1::AuditEntry& /*entry*/, const v1::SetPausedResponse& /*r
 // Whether the action only makes less be captured. Those must work even if the store does not.
 bool IsOffSwitch(const v1::AuditEntry& entry);
 
-// Runs `act`, which gives the response, once the request is in the audit log. Then adds how it went.
+// Runs `act`, which gives the response, once the request is in the audit log. Then adds how it
+// went.
 template <typename Request, typename Act>
 auto Audited(const absl::StatusOr<Caller>& caller, const Request& request, Act act)
     -> decltype(act()) {
@@ -32,8 +33,7 @@ auto Audited(const absl::StatusOr<Caller>& caller, const Request& request, Act a
   v1::AuditEntry entry = AuditEntryOf(request);
   if (!IsOffSwitch(entry)) FRAMETAP_TRY(caller->Audit(entry));
   auto response = act();
-  response.ok() ? Complete(entry, *response)
-                : entry.set_failure(response.status().ToString());
+  response.ok() ? Complete(entry, *response) : entry.set_failure(response.status().ToString());
   caller->Audit(entry).IgnoreError();
   return response;
 }

@@ -11,7 +11,7 @@ namespace frametap {
 
 struct Method {
   enum Kind : uint8_t {
-    kOpen,   // It takes no token.
+    kOpen,  // It takes no token.
     kLight,
     kHeavy,  // It reads a range of data, so only a few run at once.
   };

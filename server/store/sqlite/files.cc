@@ -19,8 +19,8 @@ absl::StatusOr<Descriptor> MakeCopy(const std::string& path, Interrupt interrupt
   // Filling the disk would stop ingest.
   FRAMETAP_ASSIGN(const Usage usage, UsageOf(path));
   if (usage.free_bytes < usage.bytes + usage.bytes / 4) {
-    return absl::ResourceExhaustedError(absl::StrCat(
-        "a backup is first written beside ", path, ", and that disk has too little room for it"));
+    return absl::ResourceExhaustedError(absl::StrCat("a backup is first written beside ", path,
+                                                     ", and that disk has too little room for it"));
   }
   FRAMETAP_ASSIGN(const std::unique_ptr<Connection> reader, Connection::Open(path));
   FRAMETAP_TRY(reader->CopyTo(CopyOf(path), interrupt));

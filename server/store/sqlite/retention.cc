@@ -15,8 +15,8 @@ namespace {
 
 constexpr int64_t kDayNs = 24 * kHourNs;
 // By tier: the age at which its slots take the place of what is under them.
-constexpr std::array<int64_t, kSlotNs.size()> kCoarseAgeNs = {
-    0, 2 * kHourNs, 2 * kHourNs, 2 * kHourNs, kDayNs, 4 * kDayNs};
+constexpr std::array<int64_t, kSlotNs.size()> kCoarseAgeNs = {0,           2 * kHourNs, 2 * kHourNs,
+                                                              2 * kHourNs, kDayNs,      4 * kDayNs};
 constexpr int kMinuteTier = 3;
 // However full the store is, the latest data stays.
 constexpr int64_t kLeastAgeNs = kMinuteNs;
@@ -42,12 +42,10 @@ struct Sweep {
   const char* remove;  // Those before the time.
 };
 
-#define FRAMETAP_SWEEP(table, where, time, rows)                                          \
-  Sweep {                                                                                 \
-    "SELECT max(t) + 1 FROM (SELECT " time " t FROM " table " WHERE service = ?1" where   \
-    " AND " time " < ?2 ORDER BY t LIMIT " #rows ")",                                     \
-        "DELETE FROM " table " WHERE service = ?1" where " AND " time " < ?2"             \
-  }
+#define FRAMETAP_SWEEP(table, where, time, rows)                                            \
+  Sweep{"SELECT max(t) + 1 FROM (SELECT " time " t FROM " table " WHERE service = ?1" where \
+        " AND " time " < ?2 ORDER BY t LIMIT " #rows ")",                                   \
+        "DELETE FROM " table " WHERE service = ?1" where " AND " time " < ?2"}
 
 // The numbers of rows keep a transaction to some milliseconds.
 constexpr Sweep kProfiles = FRAMETAP_SWEEP("profiles", " AND tier = ?3", "time_ns", 100);
@@ -199,7 +197,8 @@ class Reaper {
 
   // One long recording must not push out everything else.
   absl::Status TrimRecordings() {
-    const auto room = static_cast<int64_t>(kRecordingsShare * static_cast<double>(retention_.bytes));
+    const auto room =
+        static_cast<int64_t>(kRecordingsShare * static_cast<double>(retention_.bytes));
     FRAMETAP_ASSIGN(const int64_t before,
                     reader_.Integer("SELECT max(end_ns) + 1 FROM (SELECT end_ns, sum(length(block))"
                                     " OVER (ORDER BY end_ns DESC) later FROM trace_blocks)"
@@ -220,10 +219,10 @@ class Reaper {
     }
   }
 
-#define FRAMETAP_REMOVE(table, key, where, time)                                       \
-  FRAMETAP_TRY(RemoveWhile("SELECT 1 FROM " table " WHERE " where " LIMIT 1",          \
-                           "DELETE FROM " table " WHERE (" key ") IN (SELECT " key     \
-                           " FROM " table " WHERE " where " LIMIT 1000)",              \
+#define FRAMETAP_REMOVE(table, key, where, time)                                                  \
+  FRAMETAP_TRY(RemoveWhile("SELECT 1 FROM " table " WHERE " where " LIMIT 1",                     \
+                           "DELETE FROM " table " WHERE (" key ") IN (SELECT " key " FROM " table \
+                           " WHERE " where " LIMIT 1000)",                                        \
                            time))
 
   // Probes and pauses are in force until they are deleted. The other entries describe data.
@@ -259,10 +258,11 @@ class Reaper {
   // Some free pages stay, since new data will take them at once.
   absl::Status FreeSpace() {
     while (true) {
-      FRAMETAP_ASSIGN(const int64_t wasteful,
-                      reader_.Integer("SELECT freelist_count > page_count / 20 FROM"
-                                      " pragma_page_count, pragma_freelist_count, pragma_auto_vacuum"
-                                      " WHERE auto_vacuum = 2"));
+      FRAMETAP_ASSIGN(
+          const int64_t wasteful,
+          reader_.Integer("SELECT freelist_count > page_count / 20 FROM"
+                          " pragma_page_count, pragma_freelist_count, pragma_auto_vacuum"
+                          " WHERE auto_vacuum = 2"));
       if (wasteful == 0) break;
       FRAMETAP_TRY(write_([](Connection& db) { return db.Run("PRAGMA incremental_vacuum(256)"); }));
     }

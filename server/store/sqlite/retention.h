@@ -1,7 +1,7 @@
 // Expiry by age and by size.
 //
-// Profiles lose detail first: a slot's sums take the place of the rows under them, as windows in the
-// middle of the slot. Slots thus stay a cache over windows, and late batches are still counted.
+// Profiles lose detail first: a slot's sums take the place of the rows under them, as windows in
+// the middle of the slot. Slots thus stay a cache over windows, and late batches are still counted.
 // When the store is too large, all ages are shortened by one factor until it fits.
 //
 // Each transaction that takes something away also notes that in `horizons`, for answers to report.

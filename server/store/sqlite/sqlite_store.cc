@@ -94,8 +94,8 @@ class SqliteStore final : public Store {
     std::vector<Agent> agents;
     const auto keep = [&agents](const Row& row) -> absl::StatusOr<bool> {
       if (agents.size() == kMaxAgentsRead) {
-        return absl::ResourceExhaustedError(absl::StrCat(
-            "the range has more than ", kMaxAgentsRead, " processes. Choose a shorter one"));
+        return absl::ResourceExhaustedError(absl::StrCat("the range has more than ", kMaxAgentsRead,
+                                                         " processes. Choose a shorter one"));
       }
       Agent& agent = agents.emplace_back();
       FRAMETAP_TRY(Parse(row.Bytes(1), agent.process));

@@ -3,6 +3,7 @@ import socket
 from pathlib import Path
 
 import pytest
+
 from harness import FRAMETAP, eventually
 
 FRAMETAPD = FRAMETAP + "d"

@@ -6,6 +6,7 @@ import stat
 from pathlib import Path
 
 import pytest
+
 from harness import FRAMETAP, eventually
 
 pytestmark = pytest.mark.once

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from harness import FRAMETAP, eventually
 
 pytestmark = pytest.mark.once

@@ -6,6 +6,7 @@ import sqlite3
 import stat
 
 import pytest
+
 from harness import FRAMETAP, PROGRAMS, eventually, tell
 
 pytestmark = pytest.mark.once
@@ -17,7 +18,9 @@ def test_readiness_logs_and_shutdown(home, shared):
         manager.settimeout(60)
         shared.start("--log-json", NOTIFY_SOCKET="@" + manager.getsockname()[1:].decode())
         assert manager.recv(100) == b"READY=1"
-        home.cli("pause", 'a"\n\\b', "--collector", f"unix:{shared.own_home}/collector.sock", code=1)
+        home.cli(
+            "pause", 'a"\n\\b', "--collector", f"unix:{shared.own_home}/collector.sock", code=1
+        )
         shared.process.terminate()
         assert manager.recv(100) == b"STOPPING=1"
     assert shared.process.wait(60) == 0

@@ -1,6 +1,7 @@
 """`probe_allow` and `probe_deny`."""
 
 import pytest
+
 from harness import eventually
 
 MODULES = {

@@ -74,8 +74,8 @@ TEST_F(AccessTest, OnlyThisHostGoesWithoutTls) {
   for (const char* good : {"unix:/run/a", "127.0.0.1:1", "localhost:7477", "[::1]:7477"}) {
     EXPECT_TRUE(access_->CheckListener(good).ok()) << good;
   }
-  for (const char* bad : {"0.0.0.0:1", "[::]:1", ":1", "127.0.0.1.example:1", "127.0.0.1", "unix:",
-                          "localhost:1@example:1", ""}) {
+  for (const char* bad : {"0.0.0.0:1", "[::]:1", ":1", "127.0.0.1.example:1", "127.0.0.1",
+                          "unix:", "localhost:1@example:1", ""}) {
     EXPECT_FALSE(access_->CheckListener(bad).ok()) << bad;
   }
 }
