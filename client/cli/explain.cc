@@ -114,7 +114,7 @@ void NoteVerdict(const Arguments& arguments, const v1::Explanation& answer, cons
   if (answer.hidden_path_count() > 0) {
     Note(arguments, "Cut or redacted, so not wholly compared: " +
                         Some(answer.hidden_paths(), answer.hidden_path_count()) +
-                        ". --capture reaches past the depth.");
+                        (answer.findings().empty() ? ". --capture reaches past the depth." : "."));
   }
   if (answer.unjudged() > 0) {
     Note(arguments, "Left out: " + Counted(answer.unjudged(), "call", "calls") +

@@ -4,7 +4,9 @@
 #include <grpcpp/server_context.h>
 #include <grpcpp/support/sync_stream.h>
 
+#include <ctime>
 #include <string>
+#include <utility>
 
 #include "absl/status/statusor.h"
 #include "proto/model/value_quoting.h"
@@ -26,10 +28,25 @@ grpc::Status Reply(absl::StatusOr<Response> answer, Response* response) {
   return grpc::Status::OK;
 }
 
-// gRPC cancels a call at its deadline too.
-inline auto WhenCancelled(const grpc::ServerContext* context) {
-  return [context] { return context->IsCancelled() ? absl::CancelledError() : absl::OkStatus(); };
-}
+// An Interrupt for one thread. gRPC cancels a call at its deadline too.
+class WhenCancelled {
+ public:
+  explicit WhenCancelled(const grpc::ServerContext* context) : context_(context) {}
+
+  absl::Status operator()() const {
+    // Asking gRPC takes system calls, and scans ask for every row. This clock ticks in
+    // milliseconds.
+    timespec now{};
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    if (std::exchange(asked_ns_, now.tv_nsec) != now.tv_nsec) cancelled_ = context_->IsCancelled();
+    return cancelled_ ? absl::CancelledError() : absl::OkStatus();
+  }
+
+ private:
+  const grpc::ServerContext* context_;
+  mutable int64_t asked_ns_ = -1;
+  mutable bool cancelled_ = false;
+};
 
 template <typename Response>
 auto WritingTo(grpc::ServerWriter<Response>* writer) {

@@ -50,7 +50,9 @@ class Windows {
     v1::Profile profile =
         real.MergeProfile({.service = "bench"}, ProfileParts::kFunctionsAndTree, kNeverStop)
             .value();
-    for (const auto& [id, function] : real.ReadFunctions(profile.functions().ids()).value()) {
+    const auto& ids = profile.functions().ids();
+    const auto functions = real.ReadFunctions(std::vector(ids.begin(), ids.end())).value();
+    for (const auto& [id, function] : functions) {
       *variants_[0].add_functions() = function;
     }
     profile.set_elapsed_ns(kSecond);

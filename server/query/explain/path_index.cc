@@ -46,14 +46,6 @@ Sighting Describe(const Value& value) {
 
 }  // namespace
 
-std::optional<double> Sighting::Number() const {
-  if (!has_identity) return std::nullopt;
-  if (kind == ValueKind::kInt) return static_cast<double>(static_cast<int64_t>(key));
-  const auto real = std::bit_cast<double>(key);
-  const bool is_real = kind == ValueKind::kFloat || kind == ValueKind::kNumber;
-  return is_real && !std::isnan(real) ? real : std::optional<double>();
-}
-
 PathIndex::PathIndex(const CallSample& chosen, const CallSample& others)
     : chosen_count_(chosen.size()),
       all_(chosen.size() + others.size()),

@@ -1,6 +1,8 @@
 // Turns two groups of calls into columns: for each access path, the values seen there.
 #pragma once
 
+#include <bit>
+#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -23,7 +25,13 @@ struct Sighting {
     return has_identity ? key + type * uint64_t{0x9e3779b97f4a7c15} : std::optional<uint64_t>();
   }
   std::optional<uint64_t> Type() const { return type != 0 ? type : std::optional<uint64_t>(); }
-  std::optional<double> Number() const;
+  std::optional<double> Number() const {
+    if (!has_identity) return std::nullopt;
+    if (kind == ValueKind::kInt) return static_cast<double>(static_cast<int64_t>(key));
+    const auto real = std::bit_cast<double>(key);
+    const bool is_real = kind == ValueKind::kFloat || kind == ValueKind::kNumber;
+    return is_real && !std::isnan(real) ? real : std::optional<double>();
+  }
   std::optional<double> Length() const { return has_length ? length : std::optional<double>(); }
 
   uint64_t key = 0;
