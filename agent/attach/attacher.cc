@@ -21,7 +21,11 @@ bool HasAgent(const Process& process) {
   return std::ranges::count(process.mappings(), "/memfd:frametap (deleted)", &Mapping::name) != 0;
 }
 
-absl::Status CheckSurroundings(const Process& process) {
+absl::Status CheckSurroundings(const Process& process, const Interpreter& interpreter) {
+  if (interpreter.is_uwsgi_without_threads) {
+    return absl::FailedPreconditionError(
+        "it is a uWSGI that lets no other thread run Python. Restart it with --enable-threads");
+  }
   if (!process.Shares("user")) {
     return absl::FailedPreconditionError(
         "it is in another user namespace, as in a rootless container, where it cannot tell who we "
@@ -86,7 +90,7 @@ absl::StatusOr<std::string> Attacher::Attach(pid_t pid) {
         ", which this installation was not built for. On CPython 3.9 to 3.15, install frametap "
         "with that version, in any environment, and use its `frametap`"));
   }
-  FRAMETAP_TRY(CheckSurroundings(process));
+  FRAMETAP_TRY(CheckSurroundings(process, interpreter));
   if (std::error_code error; !fs::is_symlink(ProcPath(pid, "root/proc/self"), error)) {
     return absl::FailedPreconditionError(
         "it has no /proc, through which it would load the agent. Mount one in its root");
@@ -110,7 +114,7 @@ absl::StatusOr<std::string> Attacher::Detach(pid_t pid) {
   if (!HasAgent(process)) {
     return absl::AlreadyExistsError("it has no agent. `frametap ps` lists the processes that do");
   }
-  FRAMETAP_TRY(CheckSurroundings(process));
+  FRAMETAP_TRY(CheckSurroundings(process, interpreter));
   FRAMETAP_TRY(RunErrand(process, interpreter, Script(), "detach", "").status());
   return absl::StrCat("Detached from ", pid, ".");
 }

@@ -129,10 +129,7 @@ absl::StatusOr<Interpreter> Interpreter::In(const Process& process) {
   }
   Interpreter interpreter{.python = *python, .libc = *libc};
   FRAMETAP_ASSIGN(interpreter.abi, AbiOf(process, *python));
-  if (IsUwsgiWithoutThreads(process, images)) {
-    return absl::FailedPreconditionError(
-        "it is a uWSGI that lets no other thread run Python. Restart it with --enable-threads");
-  }
+  interpreter.is_uwsgi_without_threads = IsUwsgiWithoutThreads(process, images);
   if (python->Find("malloc")) {
     interpreter.evaluation_loop = python->Find("_PyEval_EvalFrameDefault").value_or(Range{});
   }

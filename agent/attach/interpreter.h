@@ -23,6 +23,7 @@ struct Interpreter {
   ElfImage libc;
   // Set if an allocator is linked into the same object, whose other code then proves nothing.
   std::optional<Range> evaluation_loop;
+  bool is_uwsgi_without_threads = false;
   StubFunctions functions{};
   uint64_t stub_address = 0;
 };

@@ -19,38 +19,37 @@ constexpr int64_t kRestartWithTimeLeft = -516;          // ERESTART_RESTARTBLOCK
 constexpr int64_t kEpollPwait2 = 441;  // Older C libraries have no name for it.
 constexpr uint64_t kSyscallInstructionBytes = 2;
 
+// No allocator does, not even on a background thread.
+bool WaitsForDescriptor(int64_t call) {
+  constexpr std::array<int64_t, 13> kCalls = {
+      SYS_accept,   SYS_accept4, SYS_epoll_pwait, kEpollPwait2, SYS_epoll_wait,
+      SYS_poll,     SYS_ppoll,   SYS_pselect6,    SYS_read,     SYS_readv,
+      SYS_recvfrom, SYS_recvmsg, SYS_select};
+  return std::ranges::count(kCalls, call) != 0;
+}
+
 bool IsSafeWait(int64_t call, uint64_t second_argument) {
+  const auto operation = static_cast<int>(second_argument);
   switch (call) {
-    // Conditions and semaphores, and so the GIL and Python's locks. Mutexes use FUTEX_WAIT.
+    // Conditions and semaphores, and so the GIL and Python's locks; and mutexes that processes
+    // share. An allocator's mutex is a FUTEX_WAIT_PRIVATE.
     case SYS_futex:
-      return (static_cast<int>(second_argument) & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET;
+      return (operation & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET || operation == FUTEX_WAIT ||
+             operation == FUTEX_LOCK_PI;
     // A timed wait that was stopped before. It still has the first call's arguments.
     case SYS_restart_syscall:
       return second_argument != FUTEX_WAIT_PRIVATE;
-    case SYS_accept:
-    case SYS_accept4:
     case SYS_clock_nanosleep:
-    case SYS_epoll_pwait:
-    case kEpollPwait2:
-    case SYS_epoll_wait:
     case SYS_flock:
     case SYS_nanosleep:
     case SYS_pause:
-    case SYS_poll:
-    case SYS_ppoll:
-    case SYS_pselect6:
-    case SYS_read:
-    case SYS_readv:
-    case SYS_recvfrom:
-    case SYS_recvmsg:
     case SYS_rt_sigsuspend:
     case SYS_rt_sigtimedwait:
-    case SYS_select:
     case SYS_wait4:
     case SYS_waitid:
       return true;
     default:
-      return false;
+      return WaitsForDescriptor(call);
   }
 }
 
@@ -108,9 +107,13 @@ bool MayBeInSignalHandler(const Process& process, const Interpreter& interpreter
   });
 }
 
-// As opposed to the thread of an allocator or of another language's runtime.
-bool WasCalledFromPython(const Process& process, const Interpreter& interpreter, uint64_t top) {
-  return std::ranges::any_of(process.ReadWords(top, 1024),
+// As opposed to the thread of an allocator, or of a runtime such as Go's with stacks of its own.
+bool IsOrdinaryThread(const Process& process, const Interpreter& interpreter, pid_t thread,
+                      const Registers& registers) {
+  return thread == process.pid() ||
+         (WaitsForDescriptor(static_cast<int64_t>(registers.orig_rax)) &&
+          interpreter.libc.HasCodeAt(registers.rip)) ||
+         std::ranges::any_of(process.ReadWords(registers.rsp, 1024),
                              [&](uint64_t word) { return interpreter.python.HasCodeAt(word); });
 }
 
@@ -128,8 +131,7 @@ bool IsWorthStopping(pid_t thread) {
 bool IsAtSafePoint(const Process& process, const Interpreter& interpreter, pid_t thread,
                    const Registers& registers) {
   const bool waiting =
-      WasWaitingSafely(registers) &&
-      (thread == process.pid() || WasCalledFromPython(process, interpreter, registers.rsp));
+      WasWaitingSafely(registers) && IsOrdinaryThread(process, interpreter, thread, registers);
   const bool in_python =
       static_cast<int64_t>(registers.orig_rax) < 0 && interpreter.IsOwnCode(registers.rip);
   return (waiting || in_python) && HasStackRoom(process, registers.rsp) &&

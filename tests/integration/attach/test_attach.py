@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import socket
 import sys
 import sysconfig
 
@@ -131,6 +132,37 @@ def test_a_shared_libpython_that_an_upgrade_has_replaced(home):
     library.write_text("a newer version")
     attach(home, console.process.pid)
     see_calls(home, console)
+
+
+@pytest.mark.tools
+@pytest.mark.parametrize("flags", [["--threads=2"], ["--enable-threads", "--thunder-lock"], []])
+def test_uwsgi(home, flags):
+    def get():
+        with socket.socket(socket.AF_UNIX) as client:
+            if client.connect_ex(str(home.folder / "socket")) != 0:
+                return False
+            client.sendall(b"GET / HTTP/1.0\r\n\r\n")
+            return b"200 OK" in client.recv(100)
+
+    home.script("def application(_, start): start('200 OK', []); return [b'']", "web.py")
+    workers = [
+        "--master",
+        "--processes=2",
+        "--die-on-term",
+        "--http-socket",
+        home.folder / "socket",
+    ]
+    server = home.popen("uwsgi-core", "--plugin=python3", "--module=web", *workers, *flags)
+    assert any("worker 2" in line for line in server.stderr)
+    eventually(get)
+    if not flags:
+        assert "--enable-threads" in attach(home, server.pid, "--children", code=1).stderr
+    else:
+        assert attach(home, server.pid, "--children").stdout.count("Attached") == 3
+        assert all(get() for _ in range(5))
+        eventually(lambda: home.calls("web.application") == 5)
+        assert home.cli("detach", server.pid, "--children").stdout.count("Detached") == 3
+    assert get()
 
 
 @pytest.mark.once
