@@ -22,4 +22,7 @@ frametap_unit_tests(client frametap_cli)
 add_dependencies(server_tests frametap-collector)
 add_dependencies(client_tests frametap-collector frametap-cli)
 
+frametap_unit_tests(threads frametap_uplink frametap_server)
+target_link_options(threads_tests PRIVATE -Wl,--wrap=mmap,--wrap=munmap) # See one_mapping.cc.
+
 add_subdirectory(bench)
