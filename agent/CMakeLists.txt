@@ -22,7 +22,7 @@ if(NOT FRAMETAP_PYTHONS)
   find_package(Python REQUIRED COMPONENTS Interpreter)
   set(FRAMETAP_PYTHONS ${Python_EXECUTABLE})
 endif()
-frametap_sources(extension_sources cpython capture hook probe runtime python)
+frametap_sources(extension_sources cpython capture hook crash probe runtime python)
 list(REMOVE_ITEM extension_sources ${text_sources})
 
 foreach(python IN LISTS FRAMETAP_PYTHONS)

@@ -35,3 +35,10 @@ def cython_library(pytestconfig):
             headers = sysconfig.get_path("include")
             subprocess.check_call(["cc", *flags, "-I", headers, c_file, "-o", library])
     return library
+
+
+@pytest.fixture(scope="session")
+def faults_library(tmp_path_factory):
+    library = tmp_path_factory.mktemp("faults") / "faults.so"
+    subprocess.check_call(["cc", "-O0", "-shared", "-fPIC", PROGRAMS / "faults.c", "-o", library])
+    return library

@@ -11,6 +11,13 @@
 
 namespace frametap::buffer {
 
+// Sleeps while the word holds `seen`. May return early.
+inline void WaitOnWord(std::atomic<uint32_t>& word, uint32_t seen, int64_t timeout_ns) {
+  if (timeout_ns <= 0) return;
+  const timespec timeout{timeout_ns / kNsPerSecond, timeout_ns % kNsPerSecond};
+  syscall(SYS_futex, &word, FUTEX_WAIT, seen, &timeout, nullptr, 0);
+}
+
 // Wakes one sleeper, in this process or another. It is no lock: nobody waits for the ringer, and
 // it needs no descriptor, which the application might close.
 class Bell {
@@ -24,11 +31,7 @@ class Bell {
   }
 
   // May return early.
-  void Wait(uint32_t rings_seen, int64_t timeout_ns) {
-    if (timeout_ns <= 0) return;
-    const timespec timeout{timeout_ns / kNsPerSecond, timeout_ns % kNsPerSecond};
-    syscall(SYS_futex, &rings_, FUTEX_WAIT, rings_seen, &timeout, nullptr, 0);
-  }
+  void Wait(uint32_t rings_seen, int64_t timeout_ns) { WaitOnWord(rings_, rings_seen, timeout_ns); }
 
  private:
   std::atomic<uint32_t> rings_;

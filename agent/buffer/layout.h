@@ -1,14 +1,15 @@
 // The memory that one Python process (the writer) shares with its uplink (the reader).
 //
-//   ┌────────┬─────────┬─────────────┬──────┬─────────┬─────────┬───
-//   │ Header │ mailbox │ definitions │ ring │ chunk 0 │ chunk 1 │ ...
-//   └────────┴─────────┴─────────────┴──────┴─────────┴─────────┴───
+//   ┌────────┬─────────┬─────────────┬──────┬──────────────┬─────────┬─────────┬───
+//   │ Header │ mailbox │ definitions │ ring │ crash stacks │ chunk 0 │ chunk 1 │ ...
+//   └────────┴─────────┴─────────────┴──────┴──────────────┴─────────┴─────────┴───
 //
 // It is a memfd whose size is sealed. Only the pages that are touched take memory.
 //
 // Mailbox        The probes that the collector wants. It alone goes from reader to writer.
 // Definitions    An append-only log of functions. Records name a function by its place in it.
 // Ring           Messages: snapshots, errors and statuses. Call events cannot crowd them out.
+// Crash stacks   Messages from the signal handler, which can take no lock to use the ring.
 // Chunk          Event records, from one writer at a time. Chunks are read in the order opened.
 //
 //   kFree ──writer opens──▶ kOpen ──writer seals──▶ kSealed ──reader has read it all──▶ kFree
@@ -25,6 +26,7 @@
 #include <cstdint>
 
 #include "agent/buffer/bell.h"
+#include "agent/buffer/ending.h"
 
 namespace frametap::buffer {
 
@@ -35,6 +37,7 @@ inline constexpr uint32_t kMaxChunks = 1U << 16;
 inline constexpr size_t kDefinitionBytes = size_t{32} << 20;
 inline constexpr size_t kMailboxBytes = size_t{512} << 10;
 inline constexpr size_t kSnapshotRingBytes = size_t{4} << 20;
+inline constexpr size_t kCrashStackBytes = size_t{2} << 20;
 
 enum class ChunkState : uint8_t { kFree, kOpen, kSealed, kTrimming };
 
@@ -93,6 +96,8 @@ struct Header {
   std::atomic<uint32_t> mailbox_bytes;
   Bell writer_bell;
 
+  alignas(64) Ending ending;
+
   alignas(64) std::array<std::atomic<ChunkState>, kMaxChunks> chunk_states;
   // The nth chunk to be opened is chunk_order[n % chunk count].
   std::array<std::atomic<uint16_t>, kMaxChunks> chunk_order;
@@ -104,6 +109,7 @@ struct alignas(4096) Layout {
   std::array<char, kMailboxBytes> mailbox;
   std::array<char, kDefinitionBytes> definitions;
   std::array<char, kSnapshotRingBytes> ring;
+  std::array<char, kCrashStackBytes> crash_stacks;
 };
 
 }  // namespace frametap::buffer

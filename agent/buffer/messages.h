@@ -41,6 +41,11 @@ enum class MessageType : uint32_t {
   kTarget,
   kWhen,
   kCapture,
+
+  // In the crash stacks.
+  kCrashThread,  // CrashThread. The next messages are about it.
+  kCrashFrame,   // CrashFrame, then the name and the file. Innermost first.
+  kCrashLocals,  // A frame's depth in 64 bits, then its values.
 };
 
 struct MessageHead {
@@ -165,6 +170,20 @@ struct ProbeTerms {
   uint8_t lines;
   uint8_t c_calls;
   uint64_t others_one_in;
+};
+
+inline constexpr size_t kMaxCrashThreads = 1024;
+
+struct CrashThread {
+  uint64_t id;
+  uint64_t faulted;
+};
+
+// All zeros stand for the rest of the stack.
+struct CrashFrame {
+  Place place;
+  // For code that no hook has seen, in place of `place.function`.
+  Definition definition;
 };
 
 template <typename Plain>

@@ -24,7 +24,7 @@ std::unique_ptr<Reader> Reader::Open(const Descriptor& memory) {
   if (!reader->mapping_.valid() || reader->header().magic != kMagic) return nullptr;
   reader->identity_ = reader->header().identity;
   reader->identity_.python.back() = '\0';
-  reader->words_.resize(kChunkWords);
+  reader->words_.resize(size_t{2} * kChunkWords);
   return reader;
 }
 
@@ -89,17 +89,50 @@ bool Reader::ReadRecords(const RecordVisitor& visit) {
   for (OpenChunk& open : open_) {
     const bool valid = open.read <= open.used && open.used <= kChunkWords;
     const size_t count = valid ? open.used - open.read : 0;
-    std::copy_n(mapping_.chunk(open.index).words.begin() + open.read, count, words_.begin());
+    const std::span<const uint64_t> words = CopyWords(open, count);
     open.read += count;
     if (open.sealed) {
       header().chunk_states[open.index].store(ChunkState::kFree, std::memory_order_release);
       header().chunks_freed.fetch_add(1, std::memory_order_relaxed);
     }
-    if (!valid || (count > 0 && !visit(std::span(words_).first(count), open.thread)))
-      intact = false;
+    if (!valid || (count > 0 && !visit(words, open.thread))) intact = false;
   }
   std::erase_if(open_, [](const OpenChunk& open) { return open.sealed; });
   return intact;
+}
+
+std::span<const uint64_t> Reader::CopyWords(const OpenChunk& open, size_t count) {
+  if (count == 0) return {};
+  const auto forget_oldest_within = [this](const uint64_t* from, const uint64_t* to) {
+    while (!copies_.empty() && copies_.front().words.data() >= from &&
+           copies_.front().words.data() < to) {
+      copies_.pop_front();
+    }
+  };
+  uint64_t* start = copies_.empty() ? words_.data() : std::to_address(copies_.back().words.end());
+  if (start - words_.data() + count > words_.size()) {
+    forget_oldest_within(start, std::to_address(words_.end()));
+    start = words_.data();
+  }
+  forget_oldest_within(start, start + count);
+  std::copy_n(mapping_.chunk(open.index).words.begin() + open.read, count, start);
+  return copies_.emplace_back(Copy{{start, count}, open.thread, Ticks()}).words;
+}
+
+void Reader::ForEachLatestRecord(
+    const std::function<void(uint64_t thread, uint64_t head, uint64_t ticks)>& visit) const {
+  for (auto [words, thread, ticks] : copies_) {
+    while (!words.empty() && PayloadWords(words[0]) < words.size()) {
+      if (KindOf(words[0]) == Kind::kThread) thread = words[1];
+      visit(thread, words[0], ticks + TicksSince(words[0], ticks));
+      words = words.subspan(1 + PayloadWords(words[0]));
+    }
+  }
+}
+
+std::string Reader::CopyCrashStacks() const {
+  return {mapping_.layout().crash_stacks.data(),
+          std::min<size_t>(header().ending.stack_bytes, kCrashStackBytes)};
 }
 
 bool Reader::ReadMessages(const MessageVisitor& visit) {

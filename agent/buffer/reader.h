@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
 #include <span>
@@ -42,6 +43,12 @@ class Reader {
   using MessageVisitor = std::function<bool(MessageType, std::string_view body)>;
   bool ReadMessages(const MessageVisitor& visit);
 
+  // Goes again over the records last read, of which about a chunk's worth are kept, oldest first.
+  void ForEachLatestRecord(
+      const std::function<void(uint64_t thread, uint64_t head, uint64_t ticks)>& visit) const;
+
+  std::string CopyCrashStacks() const;
+
   // Replaces what the mailbox holds. Does nothing if it is too large.
   void PostMail(std::string_view mail) const;
 
@@ -57,10 +64,18 @@ class Reader {
     bool sealed = false;
   };
 
+  // Words that were copied together.
+  struct Copy {
+    std::span<uint64_t> words;
+    uint64_t thread;
+    uint64_t ticks;
+  };
+
   Reader(Descriptor memory, uint32_t chunks)
       : memory_(std::move(memory)), mapping_(memory_.get(), chunks) {}
 
   bool FindOpenedChunks();
+  std::span<const uint64_t> CopyWords(const OpenChunk& open, size_t count);
 
   Descriptor memory_;
   Mapping mapping_;
@@ -70,7 +85,9 @@ class Reader {
   uint32_t chunks_touched_ = 0;
   uint32_t definitions_read_ = 0;
   uint64_t ring_read_ = 0;
+  // Copies go round in these, so that keeping the latest costs nothing.
   std::vector<uint64_t> words_;
+  std::deque<Copy> copies_;
   std::string bytes_;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <cstdint>
 
 #include "proto/model/limits.h"
@@ -89,6 +90,25 @@ struct Edge {
   uint8_t unprofiled;
   std::array<uint8_t, 4> unused;
 };
+
+inline constexpr size_t kEdgeWords = sizeof(buffer::Edge) / sizeof(uint64_t);
+
+constexpr size_t PayloadWords(uint64_t head) {
+  switch (KindOf(head)) {
+    case Kind::kResume:
+    case Kind::kYield:
+    case Kind::kThread:
+      return 1;
+    case Kind::kStack:
+      return 1 + OperandOf(head);
+    case Kind::kLateEnd:
+      return 2;
+    case Kind::kEdge:
+      return kEdgeWords + OperandOf(head);
+    default:
+      return 0;
+  }
+}
 
 // ---- Definitions. Each is this, then the name, then the file.
 

@@ -121,4 +121,14 @@ void Writer::Finish() {
   header().reader_bell.Ring();
 }
 
+void Writer::WaitForDelivery() const {
+  Ending& ending = header().ending;
+  if (header().identity.pid != 1 || ending.waits_for_delivery.exchange(1) != 0) return;
+  header().reader_bell.Ring();
+  const int64_t deadline_ns = ReadClockNs(CLOCK_MONOTONIC) + kLongestDeliveryNs;
+  while (ending.delivered.rings() == 0 && ReadClockNs(CLOCK_MONOTONIC) < deadline_ns) {
+    ending.delivered.Wait(0, deadline_ns - ReadClockNs(CLOCK_MONOTONIC));
+  }
+}
+
 }  // namespace frametap::buffer

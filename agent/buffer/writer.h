@@ -22,6 +22,7 @@ class Writer {
                                         Descriptor& memory);
 
   Header& header() const { return mapping_.header(); }
+  Layout& layout() const { return mapping_.layout(); }
 
   // Null if there is no room. The caller alone writes to the chunk until it seals it.
   Chunk* OpenChunk();
@@ -52,6 +53,10 @@ class Writer {
 
   // Tells the reader that all is written.
   void Finish();
+
+  // For a process that is about to end. The end of a container's first process kills the uplink, so
+  // that one waits, for up to a second, until its data is delivered. Async-signal-safe.
+  void WaitForDelivery() const;
 
  private:
   Writer(int descriptor, uint32_t chunks, uint32_t usual_chunks)

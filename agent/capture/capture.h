@@ -15,7 +15,7 @@
 
 namespace frametap::capture {
 
-// Borrowed. The value is not null, and the caller keeps it alive.
+// Borrowed. The caller keeps the value alive. A null one is written as unreadable.
 struct NamedValue {
   std::string_view name;
   PyObject* value;

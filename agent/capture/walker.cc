@@ -22,6 +22,10 @@ Walker::Walker(const Policy& policy, Secrets& secrets, Mode mode, std::span<std:
 
 bool Walker::WriteRoot(std::string_view name, PyObject* value, Siblings& siblings) {
   ValueHead head{StepView::Attr(name)};
+  if (value == nullptr) [[unlikely]] {
+    head.omission = Omission::kUnreadable;
+    return writer_.Empty(head);
+  }
   const size_t paths = policy_.paths().size();
   Reach reach{0, policy_.depth()};
   if (paths != 0) {

@@ -132,10 +132,24 @@ PyObject* FindInOwnDict(const PyTypeObject* type, std::string_view name) {
 
 #ifdef Py_GIL_DISABLED
 static thread_local uint64_t lock_failures = 0;
+// The first use of a thread-local variable in a thread may allocate.
+static std::optional<uint64_t> failures_of_only_thread;
 
-uint64_t ObjectLock::Failures() { return lock_failures; }
+uint64_t ObjectLock::Failures() {
+  return failures_of_only_thread ? *failures_of_only_thread : lock_failures;
+}
+
+void ObjectLock::AssumeOneThread() { failures_of_only_thread = 0; }
 
 ObjectLock::ObjectLock(PyObject* object) {
+  if (failures_of_only_thread) [[unlikely]] {
+    if ((object->ob_mutex._bits & _Py_LOCKED) == 0) {
+      mutex_ = &object->ob_mutex;
+    } else {
+      ++*failures_of_only_thread;
+    }
+    return;
+  }
   using Clock = std::chrono::steady_clock;
   constexpr auto kPatience = std::chrono::milliseconds(1);
   // After giving up once, don't wait for a while: one busy object may be reachable many times.
@@ -156,7 +170,7 @@ ObjectLock::ObjectLock(PyObject* object) {
 }
 
 ObjectLock::~ObjectLock() {
-  if (mutex_ != nullptr) PyMutex_Unlock(mutex_);
+  if (mutex_ != nullptr && !failures_of_only_thread) PyMutex_Unlock(mutex_);
 }
 #endif
 

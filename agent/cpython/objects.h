@@ -32,6 +32,9 @@ class ObjectLock {
   explicit operator bool() const { return mutex_ != nullptr; }
   // How often this thread has given up.
   static uint64_t Failures();
+  // For a copy of the process with one thread. From now on nothing is locked or waited for, and an
+  // object that was locked at the copy, and so may be half changed, is never had.
+  static void AssumeOneThread();
 
  private:
   PyMutex* mutex_ = nullptr;
@@ -39,6 +42,7 @@ class ObjectLock {
   explicit ObjectLock(PyObject* /*object*/) {}
   explicit operator bool() const { return true; }
   static uint64_t Failures() { return 0; }
+  static void AssumeOneThread() {}
 #endif
 };
 

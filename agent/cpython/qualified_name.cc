@@ -11,6 +11,8 @@ bool PrepareQualifiedNames() { return true; }
 
 PyObject* QualifiedNameOf(const PyCodeObject* code) { return code->co_qualname; }
 
+bool KnowsQualifiedName(const PyCodeObject* /*code*/) { return true; }
+
 PyObject* QualifiedNameOf(PyFunctionObject* function) {
   const auto* code = reinterpret_cast<PyCodeObject*>(function->func_code);
   // Generated methods, such as a dataclass's, get their real name only as functions.
@@ -88,6 +90,8 @@ bool PrepareQualifiedNames() {
 PyObject* QualifiedNameOf(const PyCodeObject* code) {
   return KnownName(code) != nullptr ? KnownName(code) : code->co_name;
 }
+
+bool KnowsQualifiedName(const PyCodeObject* code) { return KnownName(code) != nullptr; }
 
 PyObject* QualifiedNameOf(PyFunctionObject* function) {
   NameCodeOf(function);

@@ -14,5 +14,7 @@ PyObject* QualifiedNameOf(const Frame* frame);
 PyObject* QualifiedNameOf(PyFunctionObject* function);
 // The same for code that is nested in code already asked for.
 PyObject* QualifiedNameOf(const PyCodeObject* code);
+// If not, that gives the bare name. Neither allocates.
+bool KnowsQualifiedName(const PyCodeObject* code);
 
 }  // namespace frametap::cpython

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "agent/cpython/frames.h"
+
 #ifdef Py_GIL_DISABLED
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming): CPython names them.
 extern "C" PyAPI_FUNC(void) _PyEval_StopTheWorld(PyInterpreterState*);
@@ -18,6 +20,44 @@ OtherThreadsHeld::~OtherThreadsHeld() { _PyEval_StartTheWorld(PyInterpreterState
 OtherThreadsHeld::OtherThreadsHeld() = default;
 OtherThreadsHeld::~OtherThreadsHeld() = default;
 #endif
+
+bool HasGil() {
+  // Before 3.12 this is the state of whichever thread has the GIL.
+#if PY_VERSION_HEX < 0x030D0000
+  const PyThreadState* own = _PyThreadState_UncheckedGet();
+#else
+  const PyThreadState* own = PyThreadState_GetUnchecked();
+#endif
+  return own != nullptr && own->thread_id == pthread_self();
+}
+
+bool CanLendGilTo(pthread_t helper) {
+  if (!HasGil()) return false;
+  const PyThreadState* own = PyThreadState_Get();
+  if (kFreeThreaded || FirstComplete(TopFrame(own)) == nullptr) return true;
+  bool alone = true;
+  ForEachThreadUnguarded(
+      [&](const PyThreadState* thread) { alone &= thread == own || thread->thread_id == helper; });
+  return alone;
+}
+
+void UnlinkFramesOfOtherThreads() {
+  ForEachThreadUnguarded([](PyThreadState* thread) {
+    if (thread->thread_id == pthread_self()) return;
+#if PY_VERSION_HEX >= 0x030A0000 && PY_VERSION_HEX < 0x030D0000
+    thread->cframe = &thread->root_cframe;
+#endif
+#if PY_VERSION_HEX < 0x030B0000
+    thread->frame = nullptr;
+#elif PY_VERSION_HEX < 0x030D0000
+    thread->root_cframe.current_frame = nullptr;
+#elif PY_VERSION_HEX < 0x030F0000
+    thread->current_frame = nullptr;
+#else
+    thread->current_frame = thread->base_frame;
+#endif
+  });
+}
 
 size_t HookableStackBytes([[maybe_unused]] const PyThreadState* thread, size_t stack_bytes) {
 #if PY_VERSION_HEX < 0x030B0000

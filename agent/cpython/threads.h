@@ -2,6 +2,8 @@
 
 #include "agent/cpython/python.h"
 
+#include <pthread.h>
+
 #include <cstddef>
 
 namespace frametap::cpython {
@@ -39,8 +41,9 @@ class OtherThreadsHeld {
   ~OtherThreadsHeld();  // NOLINT(performance-trivially-destructible): only with a GIL.
 };
 
+// For when no other thread can run, as in a forked child.
 template <typename Visit>
-void ForEachThread(const OtherThreadsHeld& /*proof*/, Visit visit) {
+void ForEachThreadUnguarded(Visit visit) {
   // A thread state joins at the head, and leaves only while it has the GIL.
   for (PyThreadState* thread = PyInterpreterState_ThreadHead(PyInterpreterState_Main());
        thread != nullptr; thread = PyThreadState_Next(thread)) {
@@ -50,6 +53,22 @@ void ForEachThread(const OtherThreadsHeld& /*proof*/, Visit visit) {
     visit(thread);
   }
 }
+
+template <typename Visit>
+void ForEachThread(const OtherThreadsHeld& /*proof*/, Visit visit) {
+  ForEachThreadUnguarded(visit);
+}
+
+// Whether this thread has the GIL. PyGILState_Check says yes to all once there is a subinterpreter.
+bool HasGil();
+
+// Needs no GIL. Whether this thread has it, and can let go of it in the midst of a fork from C:
+// either no Python code has called it, or no thread but `helper` can then run any.
+bool CanLendGilTo(pthread_t helper);
+
+// In a child forked from C, where Python keeps the states of the threads that are gone. Their
+// frames are linked through C stacks that new threads will use again, so this unlinks them.
+void UnlinkFramesOfOtherThreads();
 
 // How much of a thread's C stack may lie above a hooked call. What hooks use is lost to the
 // application's own recursion, so the share is small.

@@ -11,6 +11,7 @@
 #include "agent/hook/output.h"
 #include "proto/model/function_id.h"
 #include "proto/model/utf8.h"
+#include "proto/model/value_quoting.h"
 
 namespace frametap::hook {
 namespace {
@@ -29,30 +30,20 @@ struct Table {
 
 Table* table = nullptr;  // Never destroyed: daemon threads outlive static destructors.
 
-void AppendUtf8(PyObject* text, std::string& out) {
-  for (Py_ssize_t at = 0; at < PyUnicode_GET_LENGTH(text); ++at) {
-    if (out.size() + 4 > kMaxFunctionTextBytes) return;
-    Py_UCS4 point = PyUnicode_READ_CHAR(text, at);
-    if (Py_UNICODE_IS_SURROGATE(point)) point = 0xFFFD;
-    const int tail = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
-    out += static_cast<char>((tail == 0 ? 0 : 0xF80 >> tail & 0xF0) | point >> 6 * tail);
-    for (int left = tail - 1; left >= 0; --left) {
-      out += static_cast<char>(0x80 | (point >> 6 * left & 0x3F));
-    }
+// Adds what fits after the first `size` bytes, and returns the new size.
+size_t AppendUtf8(PyObject* text, FunctionText& out, size_t size) {
+  for (Py_ssize_t at = 0; at < PyUnicode_GET_LENGTH(text) && size + 4 < out.size(); ++at) {
+    const Py_UCS4 point = PyUnicode_READ_CHAR(text, at);
+    size = EncodeCharacter(Py_UNICODE_IS_SURROGATE(point) ? kReplacementCharacter : point,
+                           &out[size]) -
+           out.data();
   }
-}
-
-FunctionKind KindOf(const PyCodeObject* code) {
-  if (cpython::IsCoroutine(code)) return FunctionKind::kCoroutine;
-  return cpython::IsResumable(code) ? FunctionKind::kGenerator : FunctionKind::kPlain;
+  return size;
 }
 
 FunctionIndex Intern(const std::string& name, const std::string& file, uint32_t first_line,
                      FunctionKind kind) {
-  const Definition definition{.first_line = first_line,
-                              .name_bytes = static_cast<uint16_t>(name.size()),
-                              .file_bytes = static_cast<uint16_t>(file.size()),
-                              .kind = kind};
+  const Definition definition = DefinitionOf(name, file, first_line, kind);
   const uint64_t id =
       FunctionId(name, file, definition.first_line, static_cast<uint32_t>(definition.kind));
   if (const auto known = table->indices.find(id); known != table->indices.end()) {
@@ -106,22 +97,43 @@ FunctionIndex DefineName(std::string_view name, const std::string& file, uint32_
   return Intern(std::string(name), file, first_line, FunctionKind::kPlain);
 }
 
-std::string FullName(PyObject* globals, PyObject* qualified_name) {
-  std::string name;
-  const cpython::Ref module = cpython::DictLookup(globals, table->name_key);
-  if (module && PyUnicode_Check(module.get())) AppendUtf8(module.get(), name);
+FunctionKind KindOf(const PyCodeObject* code) {
+  if (cpython::IsCoroutine(code)) return FunctionKind::kCoroutine;
+  return cpython::IsResumable(code) ? FunctionKind::kGenerator : FunctionKind::kPlain;
+}
+
+Definition DefinitionOf(std::string_view name, std::string_view file, uint32_t first_line,
+                        FunctionKind kind) {
+  return {.first_line = first_line,
+          .name_bytes = static_cast<uint16_t>(name.size()),
+          .file_bytes = static_cast<uint16_t>(file.size()),
+          .kind = kind};
+}
+
+std::string_view FullName(PyObject* module, PyObject* qualified_name, FunctionText& room) {
+  std::string_view prefix =
+      module != nullptr && PyUnicode_Check(module) ? Utf8Of(module, room) : "";
   // What multiprocessing calls the script in a spawned child.
-  if (name == "__mp_main__") name = "__main__";
-  if (name.empty()) name = "<exec>";
-  name += '.';
-  AppendUtf8(qualified_name, name);
-  return name;
+  if (prefix == "__mp_main__") prefix = "__main__";
+  if (prefix.empty()) prefix = "<exec>";
+  std::memmove(room.data(), prefix.data(), prefix.size());
+  room[prefix.size()] = '.';
+  return {room.data(), AppendUtf8(qualified_name, room, prefix.size() + 1)};
+}
+
+std::string FullName(PyObject* globals, PyObject* qualified_name) {
+  FunctionText room;
+  return std::string(
+      FullName(cpython::DictLookup(globals, table->name_key).get(), qualified_name, room));
+}
+
+std::string_view Utf8Of(PyObject* text, FunctionText& room) {
+  return {room.data(), AppendUtf8(text, room, 0)};
 }
 
 std::string Utf8Of(PyObject* text) {
-  std::string utf8;
-  AppendUtf8(text, utf8);
-  return utf8;
+  FunctionText room;
+  return std::string(Utf8Of(text, room));
 }
 
 std::string NameOf(FunctionIndex function) {

@@ -4,7 +4,9 @@
 #include "agent/cpython/code_slot.h"
 #include "agent/cpython/frames.h"
 
+#include <array>
 #include <string>
+#include <string_view>
 
 #include "agent/buffer/records.h"
 #include "agent/buffer/writer.h"
@@ -44,6 +46,15 @@ std::string FullName(PyObject* globals, PyObject* qualified_name);
 // As much as fits in a definition. A surrogate, as in a file name that is not UTF-8, becomes
 // U+FFFD.
 std::string Utf8Of(PyObject* text);
+
+// The parts of a definition, with no lock or allocation. `module` is the globals' `__name__`, if
+// any.
+using FunctionText = std::array<char, kMaxFunctionTextBytes>;
+std::string_view FullName(PyObject* module, PyObject* qualified_name, FunctionText& room);
+std::string_view Utf8Of(PyObject* text, FunctionText& room);
+buffer::FunctionKind KindOf(const PyCodeObject* code);
+buffer::Definition DefinitionOf(std::string_view name, std::string_view file, uint32_t first_line,
+                                buffer::FunctionKind kind);
 
 std::string NameOf(buffer::FunctionIndex function);
 

@@ -40,7 +40,7 @@ bool Call(const char* module_name, const char* function_name, const Ref& argumen
 
 bool FollowForksAndExit() {
   static std::array<PyMethodDef, 4> handlers = {{
-      {"stop", Run<&Agent::Stop>, METH_NOARGS},
+      {"exit", Run<&Agent::Exit>, METH_NOARGS},
       {"before_fork", Run<&Agent::BeforeFork>, METH_NOARGS},
       {"after_fork_in_parent", Run<&Agent::AfterForkInParent>, METH_NOARGS},
       {"after_fork_in_child", AfterForkInChild, METH_NOARGS},
@@ -78,11 +78,17 @@ PyObject* Start(PyObject* /*self*/, PyObject* arguments) try {
   return PyErr_NoMemory();
 }
 
+PyObject* IsMainInterpreter(PyObject* /*self*/, PyObject* /*unused*/) {
+  return PyBool_FromLong(PyInterpreterState_Get() == PyInterpreterState_Main() ? 1 : 0);
+}
+
 }  // namespace
 
 bool AddRuntime(PyObject* module) {
-  static std::array<PyMethodDef, 3> functions = {
-      {{"start", Start, METH_VARARGS}, {"stop", Run<&Agent::Stop>, METH_NOARGS}}};
+  static std::array<PyMethodDef, 4> functions = {
+      {{"start", Start, METH_VARARGS},
+       {"stop", Run<&Agent::Stop>, METH_NOARGS},
+       {"is_main_interpreter", IsMainInterpreter, METH_NOARGS}}};
   return PyModule_AddFunctions(module, functions.data()) == 0 &&
          PyModule_AddStringConstant(module, "version", FRAMETAP_VERSION) == 0;
 }

@@ -31,7 +31,8 @@ Agent& Agent::Get() {
 Agent::Agent() {
   DescribePython(identity_);
   // This runs for every fork, also one from C that skips Python's own handlers.
-  pthread_atfork(nullptr, nullptr, [] { Get().LetGoOfParent(); });
+  pthread_atfork([] { Get().control_.KeepFromGil(); }, [] { Get().control_.AdmitToGil(); },
+                 [] { Get().LetGoOfParent(); });
 }
 
 std::unique_lock<std::mutex> Agent::LockLifecycle() {
@@ -63,7 +64,17 @@ void Agent::Stop() {
   Halt();
 }
 
+void Agent::Exit() {
+  const auto lock = LockLifecycle();
+  if (writer_ == nullptr) return Halt();
+  writer_->header().ending.farewell = buffer::Farewell::kShutDown;
+  FinishWriting();
+  writer_at_exit_ = std::move(writer_);
+  writer_at_exit_->WaitForDelivery();
+}
+
 std::string Agent::Launch() {
+  is_due_in_child_ = false;
   identity_.pid = getpid();
   identity_.start_unix_ns = buffer::ReadClockNs(CLOCK_REALTIME);
   std::string error = probes_.Start(options_);
@@ -90,6 +101,8 @@ std::string Agent::Connect(uint64_t replaces_agent_id) {
     hook::ReplaceOutput(writer.get());
     writer_.swap(writer);
   }
+  witness_.Watch(options_, *writer_);
+  if (writer != nullptr) writer->Finish();
   probes_.ForgetCallsInFlight();
   scheduler_.emplace(options_, identity.start_ticks, identity.agent_id, probes_.paused());
   probes_.Step();
@@ -97,6 +110,14 @@ std::string Agent::Connect(uint64_t replaces_agent_id) {
 }
 
 void Agent::Halt() {
+  FinishWriting();
+  witness_.Stop();
+  writer_.reset();
+  writer_at_exit_.reset();
+}
+
+void Agent::FinishWriting() {
+  is_due_in_child_ = false;
   control_.Stop();
   probes_.Stop();
   if (writer_ != nullptr) {
@@ -104,7 +125,6 @@ void Agent::Halt() {
     const cpython::OtherThreadsHeld held;
     hook::ReplaceOutput(nullptr);
     writer_->Finish();
-    writer_.reset();
   }
   hook::RemoveCallHook();
   link_.reset();
@@ -126,19 +146,37 @@ void Agent::AfterForkInParent() {
 
 void Agent::LetGoOfParent() {
   std::construct_at(&lifecycle_);
-  forking = false;
+  is_due_in_child_ = link_.has_value();
+  if (!std::exchange(forking, false) && is_due_in_child_) {
+    // Most such children call exec at once. One that goes on to run Python gets an agent then.
+    cpython::UnlinkFramesOfOtherThreads();
+    Py_AddPendingCall(StartInChildOfC, nullptr);
+  }
   control_.Forget();
+  crash::Witness::LetGoOfParent();
   hook::ReplaceOutput(nullptr);
   hook::ResetEvaluatorChainAfterFork();
   writer_.reset();
+  writer_at_exit_.reset();
+}
+
+int Agent::StartInChildOfC(void* /*unused*/) try {
+  Get().AfterForkInChild();
+  return 0;
+} catch (const std::bad_alloc&) {
+  return 0;
 }
 
 std::string Agent::AfterForkInChild() {
+  if (!std::exchange(is_due_in_child_, false)) return {};
   const auto lock = LockLifecycle();
-  if (!link_) return {};
   probes_.ResetAfterFork();
   return Launch();
 }
+
+void Agent::Enter() { writer_->header().ending.lifeline.Hold(); }
+
+void Agent::Leave() { writer_->header().ending.lifeline.Release(); }
 
 bool Agent::Wait(const std::atomic<bool>& stopping) {
   buffer::Bell& bell = writer_->header().writer_bell;
@@ -153,7 +191,8 @@ bool Agent::Wait(const std::atomic<bool>& stopping) {
 }
 
 void Agent::Do() {
-  if (link_->HasDied(writer_->header()) && Connect(identity_.agent_id).empty()) return;
+  if (link_->HasDied(writer_->header()) && Connect(identity_.agent_id).empty()) return Enter();
+  witness_.Tend();
   if (const std::optional<std::string> mail = writer_->TakeMail()) {
     if (const std::optional<probe::Order> order = probe::Order::Read(*mail)) probes_.Obey(*order);
   }

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "agent/buffer/writer.h"
+#include "agent/crash/witness.h"
 #include "agent/probe/probes.h"
 #include "agent/runtime/control_thread.h"
 #include "agent/runtime/scheduler.h"
@@ -26,6 +27,8 @@ class Agent : private ControlThread::Work {
   // Starts, or starts anew if the options differ. Returns why it could not, or nothing.
   std::string Start(Options options, const std::string& uplink_program);
   void Stop();
+  // For atexit. It stops, but still reports a crash.
+  void Exit();
 
   // While it runs.
   const Options& options() const { return options_; }
@@ -43,8 +46,12 @@ class Agent : private ControlThread::Work {
   std::string Connect(uint64_t replaces_agent_id);
   std::string Launch();
   void Halt();
+  void FinishWriting();
   void LetGoOfParent();
+  static int StartInChildOfC(void* unused);
 
+  void Enter() override;
+  void Leave() override;
   bool Wait(const std::atomic<bool>& stopping) override;
   void Do() override;
   void Wake() override;
@@ -57,6 +64,9 @@ class Agent : private ControlThread::Work {
   std::optional<UplinkLink> link_;  // Set while the agent is meant to run.
   buffer::Identity identity_{};
   std::unique_ptr<buffer::Writer> writer_;
+  std::unique_ptr<buffer::Writer> writer_at_exit_;
+  bool is_due_in_child_ = false;
+  crash::Witness witness_;
   std::optional<Scheduler> scheduler_;
   probe::ProbeSet probes_;
   ControlThread control_;

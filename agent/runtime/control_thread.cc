@@ -1,4 +1,4 @@
-#include "agent/cpython/python.h"
+#include "agent/cpython/threads.h"
 
 #include "agent/runtime/control_thread.h"
 
@@ -42,20 +42,49 @@ void ControlThread::Stop() {
   work_ = nullptr;
 }
 
+void ControlThread::KeepFromGil() {
+  ++forks_;
+  if (!at_gil_ || pthread_equal(thread_, pthread_self()) != 0) return;
+  const bool lends = cpython::CanLendGilTo(thread_);
+  if (!lends && cpython::HasGil()) return;
+  PyThreadState* saved = lends ? PyEval_SaveThread() : nullptr;
+  // Bounded, since whoever has the GIL may be waiting to fork too.
+  for (int waited_ms = 0; at_gil_ && waited_ms < 1000; ++waited_ms) usleep(1000);
+  if (lends) PyEval_RestoreThread(saved);
+}
+
+void ControlThread::Forget() {
+  work_ = nullptr;
+  forks_ = 0;
+  at_gil_ = false;
+}
+
+void ControlThread::DoWork() {
+  at_gil_ = true;
+  if (forks_ > 0) {
+    at_gil_ = false;
+    usleep(1000);
+    return;
+  }
+  const PyGILState_STATE state = PyGILState_Ensure();
+  try {
+    work_->Do();
+  } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the next round tries again.
+  }
+  PyGILState_Release(state);
+  at_gil_ = false;
+}
+
 void* ControlThread::Run(void* self) {
   auto& thread = *static_cast<ControlThread*>(self);
   thread.kernel_id_ = syscall(SYS_gettid);
   pthread_setname_np(pthread_self(), "frametap");
+  thread.work_->Enter();
   // Python is finalised under us only if the application has cleared the atexit handlers.
   while (!thread.stopping_ && !cpython::IsFinalizing()) {
-    if (!thread.work_->Wait(thread.stopping_) || cpython::IsFinalizing()) continue;
-    const PyGILState_STATE state = PyGILState_Ensure();
-    try {
-      thread.work_->Do();
-    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the next round tries again.
-    }
-    PyGILState_Release(state);
+    if (thread.work_->Wait(thread.stopping_) && !cpython::IsFinalizing()) thread.DoWork();
   }
+  thread.work_->Leave();
   return nullptr;
 }
 

@@ -71,6 +71,11 @@ void Backlog::Disconnect() {
   changed_.notify_all();
 }
 
+bool Backlog::IsConnected() {
+  const std::scoped_lock lock(mutex_);
+  return connected_;
+}
+
 bool Backlog::IsEmpty() {
   const std::scoped_lock lock(mutex_);
   return items_.empty();

@@ -40,6 +40,7 @@ class Backlog {
   void Disconnect();
 
   bool IsEmpty();
+  bool IsConnected();
 
  private:
   const size_t limit_bytes_;

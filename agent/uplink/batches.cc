@@ -37,7 +37,8 @@ void AddGap(v1::GapReason reason, uint64_t count, int64_t start_unix_ns, int64_t
 
 bool HasData(const v1::Batch& batch) {
   return batch.windows_size() + batch.snapshots_size() + batch.trace_blocks_size() +
-             batch.error_reports_size() >
+             batch.error_reports_size() + batch.crash().threads_size() +
+             batch.crash().calls_in_flight_size() >
          0;
 }
 
@@ -52,6 +53,10 @@ void DropData(v1::Batch& batch) {
   drop(*batch.mutable_snapshots());
   drop(*batch.mutable_trace_blocks());
   drop(*batch.mutable_error_reports());
+  if (batch.has_crash()) {
+    batch.mutable_crash()->clear_threads();
+    batch.mutable_crash()->clear_calls_in_flight();
+  }
   AddGap(v1::GAP_REASON_BATCH_DROPPED, 1, start_unix_ns, batch.made_unix_ns(), batch);
 }
 
@@ -68,6 +73,11 @@ std::vector<SharedFunction> DefinitionsFor(const v1::Batch& batch, const Functio
     ids.insert(snapshot.function_id());
     for (const v1::StackFrame& frame : snapshot.stack()) ids.insert(frame.function_id());
     ids.insert(snapshot.trace().function_ids().begin(), snapshot.trace().function_ids().end());
+  }
+  // Its calls in flight are among the snapshots too.
+  for (const v1::CrashThread& thread : batch.crash().threads()) {
+    for (const v1::StackFrame& frame : thread.stack()) ids.insert(frame.function_id());
+    for (const v1::LastCall& call : thread.last_calls()) ids.insert(call.function_id());
   }
   for (const v1::ErrorReport& report : batch.error_reports()) {
     for (const v1::ErrorCount& count : report.counts()) {

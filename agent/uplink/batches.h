@@ -15,7 +15,8 @@ void AddGap(v1::GapReason reason, uint64_t count, int64_t start_unix_ns, int64_t
 
 bool HasData(const v1::Batch& batch);
 
-// Puts a gap in place of the windows, snapshots, trace blocks and error reports.
+// Puts a gap in place of the windows, snapshots, trace blocks, error reports and what a crash
+// holds.
 void DropData(v1::Batch& batch);
 
 // Those of the functions that the batch names.

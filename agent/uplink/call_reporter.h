@@ -24,6 +24,12 @@ class CallReporter {
   // For when no edge comes, as while C code keeps the GIL: reports what is known so far.
   void EndOverdueWindow();
 
+  // None unless a spell is under way, and has had an edge after that time.
+  Folder::Stacks StacksIfRecordedSince(uint64_t ticks) {
+    return last_edge_.recording != 0 && last_edge_.ticks > ticks ? folder_.CopyStacks()
+                                                                 : Folder::Stacks();
+  }
+
   // The process has ended.
   void Finish();
 

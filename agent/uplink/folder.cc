@@ -17,25 +17,6 @@ using buffer::OperandOf;
 constexpr size_t kMostSuspended = 1'000'000;
 constexpr size_t kMostParked = 100'000;
 
-constexpr size_t kEdgeWords = sizeof(buffer::Edge) / sizeof(uint64_t);
-
-size_t PayloadWords(uint64_t head) {
-  switch (KindOf(head)) {
-    case Kind::kResume:
-    case Kind::kYield:
-    case Kind::kThread:
-      return 1;
-    case Kind::kStack:
-      return 1 + OperandOf(head);
-    case Kind::kLateEnd:
-      return 2;
-    case Kind::kEdge:
-      return kEdgeWords + OperandOf(head);
-    default:
-      return 0;
-  }
-}
-
 }  // namespace
 
 Folder::Folder(const FunctionTable& functions, const TickScale& scale, uint64_t start_ticks,
@@ -122,7 +103,7 @@ size_t Folder::FoldCommon(Thread& thread, std::span<const uint64_t> words) {
 
 size_t Folder::FoldRecord(Thread& thread, std::span<const uint64_t> words) {
   const uint64_t head = words[0];
-  const size_t size = 1 + PayloadWords(head);
+  const size_t size = 1 + buffer::PayloadWords(head);
   if (size > words.size()) return 0;
   const Kind kind = KindOf(head);
   if (kind == Kind::kThread) return size;
@@ -170,7 +151,7 @@ size_t Folder::FoldRecord(Thread& thread, std::span<const uint64_t> words) {
       buffer::Edge edge{};
       std::memcpy(&edge, payload.data(), sizeof edge);
       if (buffer::TicksSince(head, edge.ticks) != 0) return 0;
-      ReachEdge(edge, payload.subspan(kEdgeWords));
+      ReachEdge(edge, payload.subspan(buffer::kEdgeWords));
       return size;
     }
     default:
@@ -359,6 +340,16 @@ void Folder::ReachEdge(const buffer::Edge& edge, std::span<const uint64_t> live_
     spell_start_ticks_ = edge.ticks;
   }
   on_edge_(edge);
+}
+
+Folder::Stacks Folder::CopyStacks() {
+  Stacks stacks;
+  for (auto& [id, thread] : threads_) {
+    for (const ShadowStack::Frame& frame : thread.stack.frames()) {
+      stacks[id].push_back(FunctionOf(frame));
+    }
+  }
+  return stacks;
 }
 
 void Folder::StartWindow() {

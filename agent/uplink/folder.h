@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <span>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/node_hash_map.h"
@@ -33,6 +35,10 @@ class Folder {
 
   // From now on also gives each event to `raw`, or to nobody if it is null.
   void SetRawTrace(RawTrace* raw);
+
+  // By thread, and outermost first.
+  using Stacks = std::map<uint64_t, std::vector<FunctionIndex>>;
+  Stacks CopyStacks();
 
   uint64_t latest_ticks() const { return latest_ticks_; }
   const CallTree& tree() const { return tree_; }

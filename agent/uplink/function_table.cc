@@ -11,9 +11,10 @@ FunctionTable::FunctionTable() : ids_{kOtherFunctionId}, name_numbers_{0} {
   functions_.push_back(std::move(other));
 }
 
-void FunctionTable::Add(const buffer::Definition& definition, std::string_view name,
-                        std::string_view file) {
-  if (functions_.size() == kMaxFunctionsPerProcess) return;
+FunctionIndex FunctionTable::Add(const buffer::Definition& definition, std::string_view name,
+                                 std::string_view file) {
+  if (functions_.size() == kMaxFunctionsPerProcess) return buffer::kOtherFunction;
+  const auto index = static_cast<FunctionIndex>(functions_.size());
   const auto kind = static_cast<int>(definition.kind);
   const auto is_text = [](std::string_view text) {
     return text.size() <= kMaxFunctionTextBytes && IsUtf8(text);
@@ -23,7 +24,7 @@ void FunctionTable::Add(const buffer::Definition& definition, std::string_view n
     functions_.push_back(functions_[buffer::kOtherFunction]);
     ids_.push_back(kOtherFunctionId);
     name_numbers_.push_back(0);
-    return;
+    return index;
   }
   auto function = std::make_shared<v1::Function>();
   function->set_id(FunctionId(name, file, definition.first_line, kind));
@@ -31,11 +32,11 @@ void FunctionTable::Add(const buffer::Definition& definition, std::string_view n
   function->set_file(std::string(file));
   function->set_first_line(definition.first_line);
   function->set_kind(static_cast<v1::FunctionKind>(kind));
-  const auto index = static_cast<FunctionIndex>(functions_.size());
   ids_.push_back(function->id());
   name_numbers_.push_back(numbers_by_name_.try_emplace(function->name(), index).first->second);
   indices_by_id_.emplace(function->id(), index);
   functions_.push_back(std::move(function));
+  return index;
 }
 
 bool FunctionTable::Describe(buffer::Place place, v1::StackFrame& frame) const {

@@ -19,8 +19,9 @@ class FunctionTable {
  public:
   FunctionTable();
 
-  // The next index. A malformed definition stands for "(other)".
-  void Add(const buffer::Definition& definition, std::string_view name, std::string_view file);
+  // Gives it the next index. A malformed definition stands for "(other)".
+  FunctionIndex Add(const buffer::Definition& definition, std::string_view name,
+                    std::string_view file);
 
   bool Has(FunctionIndex index) const { return index < functions_.size(); }
   uint64_t id(FunctionIndex index) const { return ids_[index]; }

@@ -44,16 +44,19 @@ void Describe(const buffer::Identity& identity, const Options& options, v1::Proc
 
 }  // namespace
 
-Session::Session(std::unique_ptr<buffer::Reader> reader, const Options& options, Backlog& backlog)
+Session::Session(std::unique_ptr<buffer::Reader> reader, Options options, Backlog& backlog,
+                 ProcessHandles process)
     : reader_(std::move(reader)),
+      options_(std::move(options)),
       backlog_(backlog),
+      watch_(std::move(process), reader_->header().ending.lifeline),
       scale_(TickScale::Measure()),
       calls_(functions_, scale_, reader_->identity().start_ticks, batch_),
       snapshots_(functions_, batch_),
       errors_(functions_),
       drained_unix_ns_(scale_.UnixNs(reader_->identity().start_ticks)),
       window_ns_(NowNs()) {
-  Describe(reader_->identity(), options, *batch_.mutable_process());
+  Describe(reader_->identity(), options_, *batch_.mutable_process());
   batch_.set_sequence(1);
   if (reader_->identity().replaces_agent_id != 0) {
     // What the old uplink had not delivered could be from any time in the process's life.
@@ -65,23 +68,21 @@ Session::Session(std::unique_ptr<buffer::Reader> reader, const Options& options,
 void Session::Run() {
   buffer::Header& header = reader_->header();
   header.reader_pid = getpid();
-  for (bool gone = false; !gone;) {
+  // It may be the first of a container that this uplink is not in, and then has no need to wait.
+  if (reader_->identity().pid != 1) header.ending.delivered.Ring();
+  while (true) {
     const uint32_t rings = header.reader_bell.rings();
-    gone = reader_->WriterIsGone();
+    const bool gone = reader_->WriterIsGone() || IsAwaited();
     Drain();
-    if (gone) {
-      calls_.Finish();
-      snapshots_.Finish();
-    } else if (NowNs() - window_ns_ > kOverdueNs && batch_.windows().empty()) {
-      calls_.EndOverdueWindow();
-    }
-    if (gone || urgent_ || HasData(batch_) || !batch_.finished_recordings().empty() ||
+    if (gone) return End();
+    if (NowNs() - window_ns_ > kOverdueNs && batch_.windows().empty()) calls_.EndOverdueWindow();
+    if (urgent_ || HasData(batch_) || !batch_.finished_recordings().empty() ||
         NowNs() - sent_ns_ > kHeartbeatNs) {
-      Send(gone);
+      Send();
     }
     header.reader_cpu_ns = buffer::ReadClockNs(CLOCK_THREAD_CPUTIME_ID);
     ++header.reader_heartbeat;
-    if (!gone) header.reader_bell.Wait(rings, kPollNs);
+    header.reader_bell.Wait(rings, kPollNs);
   }
 }
 
@@ -97,7 +98,7 @@ void Session::Drain() {
   // A definition is written before the first record that names it, so look after each copy.
   bool intact = reader_->ReadRecords([this](std::span<const uint64_t> words, uint64_t& thread) {
     const bool folded = ReadDefinitions() && calls_.Read(words, thread);
-    if (batch_.trace_blocks_size() >= kMostBlocksInBatch || batch_.windows_size() > 1) Send(false);
+    if (batch_.trace_blocks_size() >= kMostBlocksInBatch || batch_.windows_size() > 1) Send();
     return folded;
   });
   intact &= reader_->ReadMessages([this](buffer::MessageType type, std::string_view body) {
@@ -133,19 +134,23 @@ void Session::CollectLosses() {
 }
 
 void Session::NoteGap(v1::GapReason reason, uint64_t count) {
+  if (reason == v1::GAP_REASON_BUFFER_FULL || reason == v1::GAP_REASON_STACK_GUARD ||
+      reason == v1::GAP_REASON_HOOK_BYPASSED || reason == v1::GAP_REASON_CORRUPT_BUFFER) {
+    blind_ticks_ = buffer::Ticks();
+  }
   AddGap(reason, count, drained_unix_ns_, buffer::ReadClockNs(CLOCK_REALTIME), batch_);
   if (reason != v1::GAP_REASON_RATE_LIMIT && reason != v1::GAP_REASON_PAUSED) {
     batch_.mutable_status()->set_dropped(batch_.status().dropped() + count);
   }
 }
 
-void Session::Send(bool ended) {
+void Session::Send() {
+  const bool ended = batch_.status().ended();
   sent_ns_ = NowNs();
   urgent_ = false;
   errors_.Report(drained_unix_ns_, ended, batch_);
   if (!batch_.windows().empty()) window_ns_ = sent_ns_;
   batch_.set_made_unix_ns(buffer::ReadClockNs(CLOCK_REALTIME));
-  batch_.mutable_status()->set_ended(ended);
   batch_.mutable_status()->set_overhead(calls_.overhead());
   batch_.mutable_status()->set_recorded_share(calls_.recorded_share());
   if (!backlog_.Add(batch_, DefinitionsFor(batch_, functions_))) {

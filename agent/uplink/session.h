@@ -10,6 +10,7 @@
 #include "agent/uplink/function_table.h"
 #include "agent/uplink/snapshot_joiner.h"
 #include "agent/uplink/tick_scale.h"
+#include "agent/uplink/verdict.h"
 #include "proto/model/options.h"
 
 namespace frametap::uplink {
@@ -17,7 +18,8 @@ namespace frametap::uplink {
 // Reads one process's buffer, and makes its batches.
 class Session {
  public:
-  Session(std::unique_ptr<buffer::Reader> reader, const Options& options, Backlog& backlog);
+  Session(std::unique_ptr<buffer::Reader> reader, Options options, Backlog& backlog,
+          ProcessHandles process = {});
 
   uint64_t agent_id() const { return reader_->identity().agent_id; }
 
@@ -33,10 +35,19 @@ class Session {
   bool ReadMessage(buffer::MessageType type, std::string_view body);
   void CollectLosses();
   void NoteGap(v1::GapReason reason, uint64_t count);
-  void Send(bool ended);
+  void Send();
+
+  // session_end.cc
+  void End();
+  Evidence GatherEvidence();
+  // The process is a container's first, and ends as soon as its data is delivered.
+  bool IsAwaited() const;
+  void ConfirmDelivery();
 
   const std::unique_ptr<buffer::Reader> reader_;
+  const Options options_;
   Backlog& backlog_;
+  ProcessWatch watch_;
   TickScale scale_;
   FunctionTable functions_;
   v1::Batch batch_;  // The next one.
@@ -47,6 +58,8 @@ class Session {
   std::array<uint64_t, buffer::kLossKinds> losses_{};
   // Anything found now happened after this.
   int64_t drained_unix_ns_;
+  // When calls were last found to have gone unseen.
+  uint64_t blind_ticks_ = 0;
   int64_t sent_ns_ = 0;
   int64_t window_ns_;
 };

@@ -20,9 +20,9 @@ void Sessions::Start(Descriptor connection) {
 
 void Sessions::Serve(Descriptor connection) {
   const pid_t pid = buffer::TrustedPeer(connection).value_or(0);
-  std::optional<buffer::Handover> handover =
-      buffer::ReceiveHandover(Descriptor(std::move(connection)));
+  std::optional<buffer::Handover> handover = buffer::ReceiveHandover(connection);
   if (!handover) return;  // An agent checking that we are here.
+  ProcessHandles process = ProcessHandles::OfPeer(Descriptor(std::move(connection)));
   std::string error = "its memory is not an agent's of this version";
   std::unique_ptr<buffer::Reader> reader = buffer::Reader::Open(handover->memory);
   const std::optional<Options> options = Demangle(handover->options, &error);
@@ -33,7 +33,7 @@ void Sessions::Serve(Descriptor connection) {
   }
 
   if (pid != 0) reader->SetPid(pid);
-  Session session(std::move(reader), *options, backlog_);
+  Session session(std::move(reader), *options, backlog_, std::move(process));
   {
     const std::scoped_lock lock(mutex_);
     by_agent_id_[session.agent_id()] = &session;

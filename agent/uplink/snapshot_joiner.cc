@@ -1,5 +1,7 @@
 #include "agent/uplink/snapshot_joiner.h"
 
+#include <algorithm>
+
 #include "proto/model/utf8.h"
 #include "proto/model/values.h"
 
@@ -11,6 +13,7 @@ using buffer::Take;
 
 // The agent has fewer, but the last part of one can be lost.
 constexpr size_t kMostInFlight = 8192;
+constexpr size_t kLatestInFlight = 16;
 
 bool SetValues(std::string_view encoded, std::string* field) {
   field->assign(encoded);
@@ -137,6 +140,16 @@ bool SnapshotJoiner::Read(std::string_view body) {
     in_flight_.emplace(part->key, std::move(snapshot));
   }
   return true;
+}
+
+std::vector<v1::Snapshot> SnapshotJoiner::LatestInFlight() const {
+  std::vector<uint64_t> keys;
+  for (const auto& [key, snapshot] : in_flight_) keys.push_back(key);
+  std::ranges::sort(keys, std::greater());
+  keys.resize(std::min(keys.size(), kLatestInFlight));
+  std::vector<v1::Snapshot> latest;
+  for (const uint64_t key : keys) latest.push_back(in_flight_.at(key));
+  return latest;
 }
 
 void SnapshotJoiner::Finish() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "agent/buffer/messages.h"
@@ -18,6 +19,9 @@ class SnapshotJoiner {
 
   // The body of a kSnapshotPart. False if it is malformed, which loses that snapshot.
   bool Read(std::string_view body);
+
+  // Copies of the latest few calls that are in flight, latest first.
+  std::vector<v1::Snapshot> LatestInFlight() const;
 
   // Adds the calls that are still in flight, as unfinished.
   void Finish();

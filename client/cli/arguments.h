@@ -39,6 +39,7 @@ struct Arguments {
   std::string condition;
   bool errors = false;
   bool failed = false;
+  bool full = false;
   std::vector<std::string> capture;
   bool lines = false;
   bool c_calls = false;
@@ -66,6 +67,7 @@ absl::Status Diff(const Arguments& arguments);
 absl::Status Snapshots(const Arguments& arguments);
 absl::Status Show(const Arguments& arguments);
 absl::Status Errors(const Arguments& arguments);
+absl::Status Crashes(const Arguments& arguments);
 absl::Status Watch(const Arguments& arguments);
 absl::Status Trace(const Arguments& arguments);
 absl::Status Probes(const Arguments& arguments);

@@ -184,6 +184,13 @@ class CommandLine {
         "errors shop --since 10m");
     AddService(errors);
     AddSelection(errors, "Show N groups; 0 is all. Default: 10, or all with --json");
+
+    CLI::App& crashes = DeclareQuery(
+        "crashes", Crashes, "Show processes that died, with their last stack, calls and values",
+        "crashes shop --since 1d");
+    AddService(crashes);
+    AddSelection(crashes, "Show N crashes; 0 is all. Default: 3, or all with --json");
+    crashes.add_flag("--full", arguments_.full, "Show every value, call and thread");
   }
 
   void DeclareRecordingCommands() {

@@ -1,4 +1,5 @@
 #include "absl/strings/str_join.h"
+#include "client/cli/process_end.h"
 #include "client/cli/query.h"
 #include "proto/model/options.h"
 
@@ -13,6 +14,7 @@ std::string StateText(const v1::ProcessInfo& info) {
 JsonObject JsonRow(const v1::ProcessInfo& info) {
   JsonObject row;
   AddProcess(info.process(), row);
+  AddEnd(info.status().end(), row);
   return row.Add("state", StateText(info))
       .Add("paused", info.status().paused())
       .Add("python", info.process().python())
@@ -30,7 +32,7 @@ std::vector<std::string> Cells(const v1::ProcessInfo& info) {
   return {process.service(),
           process.host(),
           std::to_string(process.pid()),
-          StateText(info),
+          info.status().ended() ? EndText(info.status().end()) : StateText(info),
           process.python(),
           process.calls(),
           ShareText(info.status().overhead()),

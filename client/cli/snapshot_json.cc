@@ -87,6 +87,15 @@ void AddFrame(const v1::Frame& frame, JsonObject& row) {
       .Add("line", frame.line());
 }
 
+std::vector<JsonObject> StackJson(const google::protobuf::RepeatedPtrField<v1::Frame>& frames) {
+  std::vector<JsonObject> stack;
+  for (const v1::Frame& frame : frames) {
+    AddFrame(frame, stack.emplace_back());
+    if (frame.has_locals()) AddLocals(frame.locals(), stack.back());
+  }
+  return stack;
+}
+
 void AddValues(const v1::SnapshotView& snapshot, JsonObject& row) {
   ValueCollector collector;
   JsonObject values = collector.Collect("locals", snapshot.locals());
@@ -101,7 +110,7 @@ void AddValues(const v1::SnapshotView& snapshot, JsonObject& row) {
 JsonObject SnapshotJson(const v1::SnapshotView& snapshot) {
   const bool of_call = snapshot.trigger() == v1::TRIGGER_UNSPECIFIED;
   JsonObject row;
-  row.Add("id", snapshot.id());
+  if (!snapshot.id().empty()) row.Add("id", snapshot.id());
   AddFrame(snapshot.frame(), row);
   row.Add("trigger", of_call ? "call" : EnumWord(v1::Trigger_Name(snapshot.trigger()), "TRIGGER_"));
   if (snapshot.probe_id() != 0) row.Add("probe", IdText(snapshot.probe_id()));
@@ -121,12 +130,7 @@ JsonObject SnapshotJson(const v1::SnapshotView& snapshot) {
       .Add("trace", TraceJson(snapshot.trace()))
       .Add("calls_omitted", snapshot.trace().calls_omitted())
       .Add("cut_short", snapshot.trace().cut_short());
-  std::vector<JsonObject> stack;
-  for (const v1::Frame& caller : snapshot.callers()) {
-    AddFrame(caller, stack.emplace_back());
-    if (caller.has_locals()) AddLocals(caller.locals(), stack.back());
-  }
-  return row.Add("stack", stack).Add("options", snapshot.options());
+  return row.Add("stack", StackJson(snapshot.callers())).Add("options", snapshot.options());
 }
 
 }  // namespace frametap::cli

@@ -169,6 +169,11 @@ absl::StatusOr<v1::ListErrorsResponse> Client::ListErrors(
   return connection_->Call(connection_->query(), &QueryStub::ListErrors, request);
 }
 
+absl::StatusOr<v1::ListCrashesResponse> Client::ListCrashes(
+    const v1::ListCrashesRequest& request) const {
+  return connection_->Call(connection_->query(), &QueryStub::ListCrashes, request);
+}
+
 absl::StatusOr<v1::ExportSummary> Client::Export(const v1::ExportRequest& request,
                                                  Receiver<std::string> receive) const {
   return connection_->Stream(connection_->query(), &QueryStub::Export, request,

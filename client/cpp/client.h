@@ -44,6 +44,7 @@ class Client {
                                           Receiver<v1::ExplainProgress> receive) const;
   absl::StatusOr<v1::GetSnapshotResponse> GetSnapshot(const v1::GetSnapshotRequest& request) const;
   absl::StatusOr<v1::ListErrorsResponse> ListErrors(const v1::ListErrorsRequest& request) const;
+  absl::StatusOr<v1::ListCrashesResponse> ListCrashes(const v1::ListCrashesRequest& request) const;
   absl::StatusOr<v1::ExportSummary> Export(const v1::ExportRequest& request,
                                            Receiver<std::string> receive) const;
   absl::StatusOr<v1::RecordResponse> Record(const v1::RecordRequest& request) const;

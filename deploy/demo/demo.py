@@ -53,7 +53,18 @@ def wait_for_orders(server: "subprocess.Popen[bytes]") -> None:
     raise SystemExit("demo: no order reached the collector within a minute")
 
 
-def tour() -> None:
+def crash_a_worker(port: str) -> None:
+    command = ["load.py", "--port", port, "--crash"]
+    announce("python", *command)
+    subprocess.run([sys.executable, *command], cwd=SHOP, check=True)
+    for _ in range(300):
+        if subprocess.run(["frametap", "crashes", "shop", "--json"], capture_output=True).stdout:
+            return
+        time.sleep(0.1)
+    raise SystemExit("demo: the crash did not reach the collector")
+
+
+def tour(port: str) -> None:
     show("ps")
     show("top", "shop", "--sort", "self", "--limit", "10")
     show("snapshots", "shop", "pricing.checkout", "--limit", "1")
@@ -64,6 +75,9 @@ def tour() -> None:
     print("\nLarge orders with the coupon BULK get too little off. What happens, line by line?")
     when = 'coupon.kind == "tiered" and subtotal >= 20000'
     show("watch", "shop", "pricing.discount", "--when", when, "--lines", "--hits", "1")
+    print("\nOne order kills its worker, with no traceback. What was it doing?")
+    crash_a_worker(port)
+    show("crashes", "shop")
 
 
 def main() -> None:
@@ -91,7 +105,7 @@ def main() -> None:
         try:
             with running(*server) as process, running(*load):
                 wait_for_orders(process)
-                tour()
+                tour(port)
                 if options.keep:
                     print(f"\nThe shop is on http://127.0.0.1:{port}. In another terminal:\n")
                     print(f"  export FRAMETAP_HOME={home}\n  .venv/bin/frametap top shop\n")

@@ -24,6 +24,8 @@ constexpr size_t kMaxValuesBytes = size_t{4} << 20;
 // In one report. It leaves room to add them up.
 constexpr uint64_t kMaxErrorsOfOneSite = uint64_t{1} << 40;
 constexpr size_t kMaxShortTextBytes = 256;
+// Of a crash's threads, of its calls in flight, and of one thread's last calls.
+constexpr size_t kMaxCrashItems = 1024;
 
 absl::Status Require(bool holds, absl::string_view fault) {
   return holds ? absl::OkStatus() : absl::InvalidArgumentError(fault);
@@ -226,6 +228,25 @@ absl::Status CheckGap(const v1::Gap& gap) {
   return CheckTimes(gap.start_unix_ns(), gap.end_unix_ns());
 }
 
+absl::Status CheckCrashThread(const v1::CrashThread& thread) {
+  FRAMETAP_TRY(Require(v1::StackSource_IsValid(thread.stack_source()), "unknown source of stack"));
+  FRAMETAP_TRY(AtMost(thread.last_calls_size(), kMaxCrashItems, "last calls"));
+  return CheckEach(thread.stack(), "stack", CheckCaller, kMaxSnapshotStackFrames);
+}
+
+absl::Status CheckEnd(const v1::Batch& batch) {
+  const v1::ProcessEnd& end = batch.status().end();
+  FRAMETAP_TRY(Require(v1::EndCause_IsValid(end.cause()), "unknown cause of the process's end"));
+  FRAMETAP_TRY(AtMost(std::max(end.signal_name().size(), end.detail().size()), kMaxShortTextBytes,
+                      "bytes about the process's end"));
+  FRAMETAP_TRY(Require(batch.status().ended() || !batch.has_crash(),
+                       "there is a crash, but the process has not ended"));
+  const v1::Crash& crash = batch.crash();
+  FRAMETAP_TRY(CheckTimes(crash.unix_ns(), crash.unix_ns()));
+  FRAMETAP_TRY(CheckEach(crash.threads(), "threads", CheckCrashThread, kMaxCrashItems));
+  return CheckEach(crash.calls_in_flight(), "calls_in_flight", CheckSnapshot, kMaxCrashItems);
+}
+
 absl::Status CheckBatch(const v1::Batch& batch) {
   FRAMETAP_TRY(CheckProcess(batch.process()));
   FRAMETAP_TRY(Require(batch.sequence() != 0 && batch.sequence() < uint64_t{1} << 62,
@@ -241,6 +262,7 @@ absl::Status CheckBatch(const v1::Batch& batch) {
   FRAMETAP_TRY(CheckEach(batch.windows(), "windows", CheckWindow));
   FRAMETAP_TRY(CheckEach(batch.snapshots(), "snapshots", CheckSnapshot));
   FRAMETAP_TRY(CheckEach(batch.error_reports(), "error_reports", CheckErrorReport));
+  FRAMETAP_TRY(CheckEnd(batch));
   FRAMETAP_TRY(CheckEach(batch.gaps(), "gaps", CheckGap));
   return CheckEach(batch.trace_blocks(), "trace_blocks", CheckTraceBlock);
 }

@@ -17,6 +17,9 @@ constexpr int64_t kDefaultRangeNs = 3'600'000'000'000;
 constexpr int64_t kSilenceNs = 5'000'000'000;
 
 bool BearsOn(v1::GapReason reason, Subject subject) {
+  if (subject == Subject::kCrashes) {
+    return reason == v1::GAP_REASON_BATCH_DROPPED || reason == v1::GAP_REASON_UPLINK_REPLACED;
+  }
   switch (reason) {
     case v1::GAP_REASON_BUFFER_FULL:
       return subject == Subject::kCalls;

@@ -26,7 +26,7 @@ v1::ProcessState StateOf(const Agent& agent);
 absl::StatusOr<std::vector<Agent>> ReadProcesses(Store& store, const Filter& filter);
 
 // Which losses bear on an answer.
-enum class Subject { kCalls, kSnapshots, kErrors, kErrorSnapshots };
+enum class Subject { kCalls, kSnapshots, kErrors, kErrorSnapshots, kCrashes };
 
 // Adds a gap to the one of `sums` that has its reason.
 void AddGap(const v1::Gap& gap, google::protobuf::RepeatedPtrField<v1::Gap>& sums);

@@ -20,6 +20,7 @@
 #include "server/control/recorder.h"
 #include "server/ingest/metrics.h"
 #include "server/query/answers.h"
+#include "server/query/crashes.h"
 #include "server/rpc/admin_service.h"
 #include "server/rpc/gate.h"
 #include "server/rpc/health.pb.h"
@@ -90,6 +91,10 @@ class QueryService final : public v1::QueryService::Service {
   grpc::Status ListErrors(ServerContext* context, const v1::ListErrorsRequest* request,
                           v1::ListErrorsResponse* response) override {
     return Reply(frametap::ListErrors(store_, *request, WhenCancelled(context)), response);
+  }
+  grpc::Status ListCrashes(ServerContext* context, const v1::ListCrashesRequest* request,
+                           v1::ListCrashesResponse* response) override {
+    return Reply(frametap::ListCrashes(store_, *request, WhenCancelled(context)), response);
   }
   grpc::Status Export(ServerContext* context, const v1::ExportRequest* request,
                       grpc::ServerWriter<v1::ExportResponse>* writer) override {

@@ -178,6 +178,10 @@ class Store {
   virtual absl::Status FindErrorExample(const Filter& filter, const v1::ErrorCount& error,
                                         Visitor<StoredSnapshot> visit) = 0;
 
+  // Visits the crashes in the range, latest first, each as a batch with its process, its end and
+  // its crash alone. Gives how many there are, visited or not.
+  virtual absl::StatusOr<uint64_t> ScanCrashes(const Filter& filter, Visitor<v1::Batch> visit) = 0;
+
   // Visits the blocks that overlap the range, each with its agent's id: thread by thread, and in
   // order within a thread. A `recording_id` of zero stands for any.
   virtual absl::Status ScanTraceBlocks(const Filter& filter, uint64_t recording_id,

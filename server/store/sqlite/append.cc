@@ -3,6 +3,7 @@
 #include <set>
 
 #include "absl/time/clock.h"
+#include "server/store/sqlite/crashes.h"
 #include "server/store/sqlite/errors.h"
 #include "server/store/sqlite/profiles.h"
 #include "server/store/sqlite/schema.h"
@@ -92,6 +93,7 @@ absl::Status AppendBatch(Connection& connection, const v1::Batch& batch, std::se
   FRAMETAP_TRY(InsertSnapshots(connection, batch, series));
   FRAMETAP_TRY(InsertErrorReports(connection, batch, series));
   FRAMETAP_TRY(InsertTraceBlocks(connection, batch, series));
+  FRAMETAP_TRY(InsertCrash(connection, batch, series));
   return InsertGaps(connection, batch, series);
 }
 

@@ -54,7 +54,8 @@ constexpr Sweep kGaps = FRAMETAP_SWEEP("gaps", " AND reason = ?3", "end_ns", 200
 constexpr Sweep kTraceBlocks = FRAMETAP_SWEEP("trace_blocks", "", "end_ns", 8);
 constexpr Sweep kSnapshots = FRAMETAP_SWEEP("snapshots", "", "latest_ns", 100);
 constexpr std::array kOtherData = {FRAMETAP_SWEEP("error_examples", "", "end_ns", 2000),
-                                   FRAMETAP_SWEEP("error_sight", "", "end_ns", 2000), kSnapshots,
+                                   FRAMETAP_SWEEP("error_sight", "", "end_ns", 2000),
+                                   FRAMETAP_SWEEP("crashes", "", "time_ns", 100), kSnapshots,
                                    kTraceBlocks};
 constexpr Sweep kAgents = FRAMETAP_SWEEP("agents", "", "made_ns", 500);
 #undef FRAMETAP_SWEEP

@@ -77,6 +77,9 @@ ALTER TABLE registry ADD COLUMN put_ns INTEGER;
 UPDATE registry SET put_ns = strftime('%s') * 1000000000;
 CREATE INDEX agents_by_time ON agents (service, made_ns);
 CREATE INDEX error_examples_by_time ON error_examples (service, end_ns);
+CREATE TABLE crashes (id INTEGER PRIMARY KEY, service TEXT, time_ns INTEGER, series INTEGER,
+  batch BLOB);
+CREATE INDEX crashes_by_time ON crashes (service, time_ns, series);
 CREATE TABLE horizons (service TEXT, kind INTEGER, time_ns INTEGER,
   PRIMARY KEY (service, kind)) WITHOUT ROWID;
 CREATE TABLE audit (time_ns INTEGER, service TEXT, entry BLOB, PRIMARY KEY (time_ns, service));

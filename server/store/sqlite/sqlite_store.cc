@@ -7,6 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "server/store/sqlite/append.h"
+#include "server/store/sqlite/crashes.h"
 #include "server/store/sqlite/errors.h"
 #include "server/store/sqlite/files.h"
 #include "server/store/sqlite/profiles.h"
@@ -190,6 +191,13 @@ class SqliteStore final : public Store {
   absl::Status FindErrorExample(const Filter& filter, const v1::ErrorCount& error,
                                 Visitor<StoredSnapshot> visit) override {
     return Read([&](Connection& db) { return sqlite::FindErrorExample(db, filter, error, visit); });
+  }
+
+  absl::StatusOr<uint64_t> ScanCrashes(const Filter& filter, Visitor<v1::Batch> visit) override {
+    uint64_t count = 0;
+    FRAMETAP_TRY(
+        Read([&](Connection& db) { return Into(count, sqlite::ScanCrashes(db, filter, visit)); }));
+    return count;
   }
 
   absl::Status ScanTraceBlocks(const Filter& filter, uint64_t recording_id,

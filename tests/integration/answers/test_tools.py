@@ -40,4 +40,5 @@ def test_the_demo_finds_the_shops_faults():
     )
     for expected in ["order.items[0]['qty']", "KeyError", "pricing.active_rules", "pct = 15"]:
         assert expected in output
+    assert "receipt.note_width" in output and "note = 'Happy birthday" in output
     assert "4111111111111111" not in output

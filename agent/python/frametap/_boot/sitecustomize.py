@@ -33,13 +33,20 @@ def _boot():
         if entry.endswith("/frametap/_boot"):
             sys.path.remove(entry)
             sys.path_importer_cache.pop(entry, None)
+    # Subinterpreters are left alone. Before 3.12 only the extension can tell that this is one.
+    if not getattr(sys.modules.get("_thread"), "_is_main_interpreter", lambda: True)():
+        return
     try:
         _import_frametap(os.path.dirname(os.path.dirname(os.path.dirname(__file__))))
     except Exception as error:
         if sys.stderr:
             sys.stderr.write("frametap: the agent did not start: %s\n" % error)
-    else:
+        return
+    if sys.modules["frametap._native._agent"].is_main_interpreter():
         sys.modules["frametap"].start()
+    else:
+        for name in ("frametap", "frametap._native", "frametap._native._agent"):
+            del sys.modules[name]
 
 
 _boot()
