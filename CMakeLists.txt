@@ -1,10 +1,14 @@
 cmake_minimum_required(VERSION 3.22)
 project(frametap VERSION 0.1.0 LANGUAGES C CXX)
 
+include(CMakeDependentOption)
+
 option(FRAMETAP_TESTS "Build the unit tests and benchmarks" OFF)
 option(FRAMETAP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(FRAMETAP_TSAN "Build with ThreadSanitizer, for the threads_tests target" OFF)
 option(FRAMETAP_FUZZ "Build the fuzz targets, with sanitizers; needs Clang" OFF)
+cmake_dependent_option(FRAMETAP_WEB "Build the dashboard's pages; needs Node.js and npm" ON
+                       "NOT FRAMETAP_SANITIZE;NOT FRAMETAP_FUZZ" OFF)
 set(FRAMETAP_PYTHONS "" CACHE STRING "The interpreters to build the agent for, as a list of paths")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -58,6 +62,9 @@ add_subdirectory(agent)
 add_subdirectory(server)
 add_subdirectory(client)
 add_subdirectory(client/cli/launcher)
+if(FRAMETAP_WEB)
+  add_subdirectory(client/web)
+endif()
 if(FRAMETAP_TESTS)
   enable_testing()
   add_subdirectory(tests)

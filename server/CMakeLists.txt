@@ -1,8 +1,10 @@
 find_package(SQLite3 REQUIRED)
+find_package(OpenSSL REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 # Its CMake package would also ask for its HTTP server and client.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(prometheus REQUIRED IMPORTED_TARGET prometheus-cpp-core)
+pkg_check_modules(httplib REQUIRED IMPORTED_TARGET cpp-httplib)
 
 set(generated_dir ${CMAKE_CURRENT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated_dir})
@@ -20,13 +22,18 @@ endforeach()
 add_custom_target(frametap_server_generated DEPENDS ${generated})
 add_dependencies(frametap_generated frametap_server_generated)
 
+# A library of its own, so that nothing else is compiled with cpp-httplib's definitions.
+frametap_sources(sources http)
+add_library(frametap_http STATIC ${sources})
+target_link_libraries(frametap_http PRIVATE frametap_wire PkgConfig::httplib OpenSSL::SSL)
+
 frametap_sources(sources store store/sqlite access ingest query query/explain query/export control rpc)
 add_library(frametap_server STATIC ${sources} ${generated})
 add_dependencies(frametap_server frametap_server_generated)
 target_include_directories(frametap_server SYSTEM PUBLIC ${generated_dir})
 target_link_libraries(
   frametap_server
-  PUBLIC frametap_wire absl::cleanup absl::node_hash_map
+  PUBLIC frametap_wire frametap_http absl::cleanup absl::node_hash_map
   PRIVATE gRPC::grpc++_reflection SQLite::SQLite3 spdlog::spdlog PkgConfig::prometheus)
 # query.proto has a service and no message, so nothing else would link its description, which
 # reflection needs.

@@ -39,6 +39,7 @@ constexpr std::string_view kRetentionFile = "retention";
 struct DaemonOptions {
   std::string store;                // Empty for the home's.
   std::vector<std::string> listen;  // Beside the home's socket.
+  std::string http;                 // The dashboard's address.
   AccessFiles access;
   Retention retention;
   LogFormat log_format = LogFormat::kLogfmt;
@@ -164,8 +165,9 @@ absl::Status RunDaemon(DaemonOptions options, const std::function<void()>& on_re
     LogWarning("cannot note the retention", status);
   }
   FRAMETAP_ASSIGN(const std::unique_ptr<Access> access, Access::Open(options.access, *store));
-  FRAMETAP_ASSIGN(const std::unique_ptr<RpcServer> server,
-                  RpcServer::Start(*store, options.retention, *access, options.listen));
+  FRAMETAP_ASSIGN(
+      const std::unique_ptr<RpcServer> server,
+      RpcServer::Start(*store, options.retention, *access, options.listen, options.http));
   for (const std::string& address : options.listen) {
     // A token guards it, as it does a port.
     if (IsUnixAddress(address)) chmod(address.substr(address.find(':') + 1).c_str(), 0666);
@@ -190,6 +192,9 @@ void DeclareAccess(CLI::App& app, DaemonOptions& options) {
   app.add_option("--listen", options.listen,
                  "Also listen on HOST:PORT or unix:PATH, for callers with a token. Beyond loopback "
                  "it takes TLS. May be repeated")
+      ->type_name("ADDRESS");
+  app.add_option("--http", options.http,
+                 "Serve the dashboard and the JSON API on HOST:PORT, on the terms of --listen")
       ->type_name("ADDRESS");
   const auto add_file = [&app](const char* flag, std::string& path, const char* help) {
     app.add_option(flag, path, help)->type_name("FILE")->check(CLI::ExistingFile.description(""));

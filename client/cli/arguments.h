@@ -51,6 +51,7 @@ struct Arguments {
   std::string folder;
   std::vector<std::string> hosts;
   uint16_t port = 7477;
+  uint16_t dashboard_port = 0;  // Zero means any.
   bool mutual = false;
   std::string tokens;
   std::string token_name;
@@ -76,6 +77,7 @@ absl::Status Pause(const Arguments& arguments);
 absl::Status Resume(const Arguments& arguments);
 absl::Status Record(const Arguments& arguments);
 absl::Status Export(const Arguments& arguments);
+absl::Status Dashboard(const Arguments& arguments);
 absl::Status Stop(const Arguments& arguments);
 absl::Status Setup(const Arguments& arguments);
 absl::Status AddToken(const Arguments& arguments);

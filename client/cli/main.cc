@@ -37,6 +37,7 @@ class CommandLine {
     DeclareRecordingCommands();
     DeclareAccessCommands();
     DeclareOperatingCommands();
+    DeclareDashboard();
     Declare("stop", Stop, "Stop the local collector; its data stays", "stop");
   }
 
@@ -191,6 +192,17 @@ class CommandLine {
     AddService(crashes);
     AddSelection(crashes, "Show N crashes; 0 is all. Default: 3, or all with --json");
     crashes.add_flag("--full", arguments_.full, "Show every value, call and thread");
+  }
+
+  void DeclareDashboard() {
+    CLI::App& dashboard = Declare("dashboard", Dashboard,
+                                  "Print an address that opens the dashboard and signs you in",
+                                  "dashboard --port 7478");
+    dashboard
+        .add_option("--port", arguments_.dashboard_port,
+                    "The loopback port for a local collector to open. Default: any")
+        ->type_name("PORT");
+    AddConnection(dashboard);
   }
 
   void DeclareRecordingCommands() {

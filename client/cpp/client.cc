@@ -6,6 +6,7 @@
 #include "absl/time/clock.h"
 #include "frametap/v1/admin.grpc.pb.h"
 #include "frametap/v1/control.grpc.pb.h"
+#include "frametap/v1/dashboard.grpc.pb.h"
 #include "frametap/v1/query.grpc.pb.h"
 #include "proto/wire/channel.h"
 #include "proto/wire/local_collector.h"
@@ -14,6 +15,7 @@
 namespace frametap {
 
 using AdminStub = v1::AdminService::Stub;
+using DashboardStub = v1::DashboardService::Stub;
 using QueryStub = v1::QueryService::Stub;
 using ControlStub = v1::ControlService::Stub;
 
@@ -22,6 +24,7 @@ class Client::Connection {
   Connection(const std::shared_ptr<grpc::Channel>& channel, std::string address,
              Credentials credentials, absl::Duration timeout)
       : admin_(v1::AdminService::NewStub(channel)),
+        dashboard_(v1::DashboardService::NewStub(channel)),
         query_(v1::QueryService::NewStub(channel)),
         control_(v1::ControlService::NewStub(channel)),
         address_(std::move(address)),
@@ -29,6 +32,8 @@ class Client::Connection {
         timeout_(timeout) {}
 
   AdminStub& admin() const { return *admin_; }
+  DashboardStub& dashboard() const { return *dashboard_; }
+  const std::string& address() const { return address_; }
   QueryStub& query() const { return *query_; }
   ControlStub& control() const { return *control_; }
   bool is_local() const { return address_.empty(); }
@@ -86,6 +91,7 @@ class Client::Connection {
   }
 
   const std::unique_ptr<AdminStub> admin_;
+  const std::unique_ptr<DashboardStub> dashboard_;
   const std::unique_ptr<QueryStub> query_;
   const std::unique_ptr<ControlStub> control_;
   const std::string address_;
@@ -99,6 +105,13 @@ absl::StatusOr<Client> Client::Connect(const std::string& collector, const Crede
   FRAMETAP_ASSIGN(const std::shared_ptr<grpc::Channel> channel,
                   OpenChannel(collector, credentials));
   return Client(std::make_shared<Connection>(channel, collector, credentials, timeout));
+}
+
+const std::string& Client::address() const { return connection_->address(); }
+
+absl::StatusOr<v1::OpenDashboardResponse> Client::OpenDashboard(
+    const v1::OpenDashboardRequest& request) const {
+  return connection_->Call(connection_->dashboard(), &DashboardStub::OpenDashboard, request);
 }
 
 absl::StatusOr<v1::GetStatusResponse> Client::GetStatus() const {

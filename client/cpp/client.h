@@ -10,6 +10,7 @@
 #include "absl/time/time.h"
 #include "frametap/v1/admin.pb.h"
 #include "frametap/v1/control.pb.h"
+#include "frametap/v1/dashboard.pb.h"
 #include "frametap/v1/query.pb.h"
 #include "proto/wire/credentials.h"
 
@@ -64,6 +65,12 @@ class Client {
   absl::StatusOr<v1::ListAuditEntriesResponse> ListAuditEntries(
       const v1::ListAuditEntriesRequest& request) const;
   absl::StatusOr<v1::BackupSummary> Backup(Receiver<std::string> receive) const;
+
+  absl::StatusOr<v1::OpenDashboardResponse> OpenDashboard(
+      const v1::OpenDashboardRequest& request) const;
+
+  // As given to Connect().
+  const std::string& address() const;
 
  private:
   class Connection;

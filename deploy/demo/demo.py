@@ -107,6 +107,7 @@ def main() -> None:
                 wait_for_orders(process)
                 tour(port)
                 if options.keep:
+                    show("dashboard")
                     print(f"\nThe shop is on http://127.0.0.1:{port}. In another terminal:\n")
                     print(f"  export FRAMETAP_HOME={home}\n  .venv/bin/frametap top shop\n")
                     print("Ctrl-C stops it.", flush=True)

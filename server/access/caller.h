@@ -38,6 +38,8 @@ class Caller {
   bool Has(Role role) const { return roles().Has(role); }
   // PERMISSION_DENIED, with the remedy, unless it Has() the role.
   absl::Status Require(Role role) const;
+  // Whether its token is from Access::Mint().
+  bool is_minted() const { return grant_->origin != nullptr; }
   // False once its token is revoked or has expired.
   bool IsValid() const { return grant_->IsValid(); }
 

@@ -1,6 +1,7 @@
 #include "server/query/recordings.h"
 
-#include <optional>
+#include <algorithm>
+#include <functional>
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_format.h"
@@ -20,23 +21,31 @@ absl::Status SaveRecording(Store& store, const v1::Recording& recording) {
                         recording.SerializeAsString());
 }
 
-absl::StatusOr<v1::Recording> FindRecording(Store& store, const std::string& service, uint64_t id) {
+absl::StatusOr<std::vector<v1::Recording>> ListRecordings(Store& store,
+                                                          const std::string& service) {
   FRAMETAP_ASSIGN(const std::vector<std::string> entries,
                   store.ReadEntries(Registry::kRecordings, service));
-  std::optional<v1::Recording> latest;
+  std::vector<v1::Recording> recordings;
   for (const std::string& entry : entries) {
-    v1::Recording recording;
-    if (!recording.ParseFromString(entry)) return absl::DataLossError("a recording is damaged");
-    if (recording.id() == id) return recording;
-    if (!latest || recording.start_unix_ns() > latest->start_unix_ns()) latest = recording;
+    if (!recordings.emplace_back().ParseFromString(entry)) {
+      return absl::DataLossError("a recording is damaged");
+    }
   }
-  if (!latest) {
+  std::ranges::sort(recordings, std::greater(), &v1::Recording::start_unix_ns);
+  return recordings;
+}
+
+absl::StatusOr<v1::Recording> FindRecording(Store& store, const std::string& service, uint64_t id) {
+  FRAMETAP_ASSIGN(const std::vector<v1::Recording> recordings, ListRecordings(store, service));
+  if (recordings.empty()) {
     return absl::NotFoundError(absl::StrFormat(
         "'%s' has no recording. Make one with `frametap record %s`", service, service));
   }
-  if (id == 0) return *latest;
-  return absl::NotFoundError(
-      absl::StrFormat("'%s' has no recording %x; its latest is %x", service, id, latest->id()));
+  const auto found =
+      id == 0 ? recordings.begin() : std::ranges::find(recordings, id, &v1::Recording::id);
+  if (found != recordings.end()) return *found;
+  return absl::NotFoundError(absl::StrFormat("'%s' has no recording %x; its latest is %x", service,
+                                             id, recordings.front().id()));
 }
 
 absl::Status UpdateProgress(Store& store, v1::Recording& recording) {
@@ -74,6 +83,18 @@ absl::Status UpdateGaps(Store& store, v1::Recording& recording) {
     if (process != by_agent.end()) AddGap(gap, *process->second->mutable_gaps());
     return true;
   });
+}
+
+absl::StatusOr<uint32_t> AssessRecording(Store& store, v1::Recording& recording,
+                                         v1::Quality& quality) {
+  FRAMETAP_TRY(UpdateProgress(store, recording));
+  FRAMETAP_TRY(UpdateGaps(store, recording));
+  uint32_t unfinished = 0;
+  for (const v1::RecordedProcess& process : recording.processes()) {
+    if (!IsComplete(process)) ++unfinished;
+    for (const v1::Gap& gap : process.gaps()) AddGap(gap, *quality.mutable_gaps());
+  }
+  return unfinished;
 }
 
 bool IsComplete(const v1::RecordedProcess& process) {

@@ -158,6 +158,10 @@ class Gate::EscortFactory final : public hooks::ServerInterceptorFactoryInterfac
   Gate& gate_;
 };
 
+std::string_view TokenOf(const grpc::ServerContextBase& context) {
+  return TokenIn(context.client_metadata());
+}
+
 Gate::Gate(Access& access) : access_(access), turnstile_(MaxRunningQueries(), kMaxWaitingQueries) {}
 
 void Gate::Install(grpc::ServerBuilder& builder, const std::string& home_address) {

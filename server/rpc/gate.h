@@ -38,4 +38,7 @@ class Gate {
   Turnstile turnstile_;
 };
 
+// What the caller gave as its token. It lives as long as the call.
+std::string_view TokenOf(const grpc::ServerContextBase& context);
+
 }  // namespace frametap

@@ -37,6 +37,11 @@ constexpr auto kMethods = std::to_array<Method>({
     {"/frametap.v1.AdminService/ListAuditEntries", Role::kAdmin},
     {"/frametap.v1.AdminService/Backup", Role::kAdmin},
 
+    // Its handler asks for kAdmin before it opens a port.
+    {"/frametap.v1.DashboardService/OpenDashboard", Role::kRead},
+    {"/frametap.v1.DashboardService/StartSession", Role::kRead},
+    {"/frametap.v1.DashboardService/EndSession", Role::kRead},
+
     {"/grpc.reflection.v1.ServerReflection/ServerReflectionInfo", std::nullopt},
     {"/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo", std::nullopt},
     {"/grpc.health.v1.Health/Check", std::nullopt, Method::kOpen},

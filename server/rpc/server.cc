@@ -21,7 +21,9 @@
 #include "server/ingest/metrics.h"
 #include "server/query/answers.h"
 #include "server/query/crashes.h"
+#include "server/query/timeline.h"
 #include "server/rpc/admin_service.h"
+#include "server/rpc/dashboard_service.h"
 #include "server/rpc/gate.h"
 #include "server/rpc/health.pb.h"
 #include "server/rpc/ingest_stream.h"
@@ -87,6 +89,10 @@ class QueryService final : public v1::QueryService::Service {
     };
     return ToGrpc(frametap::Explain(store_, desk_, *request, add_probe, WhenCancelled(context),
                                     WritingTo(writer)));
+  }
+  grpc::Status GetTimeline(ServerContext* context, const v1::GetTimelineRequest* request,
+                           v1::GetTimelineResponse* response) override {
+    return Reply(frametap::GetTimeline(store_, *request, WhenCancelled(context)), response);
   }
   grpc::Status ListErrors(ServerContext* context, const v1::ListErrorsRequest* request,
                           v1::ListErrorsResponse* response) override {
@@ -197,9 +203,10 @@ class GrpcServer final : public RpcServer {
         ingest_(store, switchboard_, board_),
         query_(store, desk_, gate_),
         control_(store, switchboard_, desk_, gate_),
-        admin_(NewAdminService(store, retention, access, gate_)) {}
+        admin_(NewAdminService(store, retention, access, gate_)),
+        dashboard_(access, gate_) {}
 
-  absl::Status Serve(const std::vector<std::string>& addresses) {
+  absl::Status Serve(const std::vector<std::string>& addresses, const std::string& http_address) {
     FRAMETAP_TRY(board_.Start());
     grpc::EnableDefaultHealthCheckService(true);
     google::protobuf::LinkMessageReflection<grpc::health::v1::HealthCheckRequest>();
@@ -217,7 +224,7 @@ class GrpcServer final : public RpcServer {
     // Two collectors that shared a port would each get some of the agents.
     builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
     builder.RegisterService(&ingest_).RegisterService(&query_).RegisterService(&control_);
-    builder.RegisterService(admin_.get());
+    builder.RegisterService(admin_.get()).RegisterService(&dashboard_);
     server_ = builder.BuildAndStart();
     if (server_ == nullptr) {
       return absl::UnavailableError(
@@ -229,7 +236,7 @@ class GrpcServer final : public RpcServer {
           v1::ControlService::service_full_name()}) {
       server_->GetHealthCheckService()->SetServingStatus(service, true);
     }
-    return absl::OkStatus();
+    return dashboard_.Start(InProcessChannel(), http_address);
   }
 
   std::shared_ptr<grpc::Channel> InProcessChannel() override {
@@ -243,6 +250,7 @@ class GrpcServer final : public RpcServer {
   ~GrpcServer() override {
     if (server_ == nullptr) return;
     server_->GetHealthCheckService()->Shutdown();
+    dashboard_.Close();
     desk_.Close();
     ingest_.CloseStreams();
     server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
@@ -261,6 +269,7 @@ class GrpcServer final : public RpcServer {
   QueryService query_;
   ControlService control_;
   std::unique_ptr<grpc::Service> admin_;
+  DashboardService dashboard_;
   std::unique_ptr<grpc::Server> server_;
 };
 
@@ -268,11 +277,11 @@ class GrpcServer final : public RpcServer {
 
 absl::StatusOr<std::unique_ptr<RpcServer>> RpcServer::Start(
     Store& store, const Retention& retention, Access& access,
-    const std::vector<std::string>& addresses) {
+    const std::vector<std::string>& addresses, const std::string& http_address) {
   for (const std::string& address : addresses) FRAMETAP_TRY(access.CheckListener(address));
   KeepGrpcRunning();
   auto server = std::make_unique<GrpcServer>(store, retention, access);
-  FRAMETAP_TRY(server->Serve(addresses));
+  FRAMETAP_TRY(server->Serve(addresses, http_address));
   return server;
 }
 

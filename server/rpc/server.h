@@ -19,11 +19,12 @@ struct Retention;
 // The gRPC server: ingest, query, control and admin, with health checks and reflection.
 class RpcServer {
  public:
-  // Listens on the home's socket, and on `addresses` if `access` allows them. `store` and `access`
-  // must outlive the server.
-  static absl::StatusOr<std::unique_ptr<RpcServer>> Start(
-      Store& store, const Retention& retention, Access& access,
-      const std::vector<std::string>& addresses);
+  // Listens on the home's socket, and on `addresses` if `access` allows them. The dashboard is
+  // served at `http_address`, or else once asked for. `store` and `access` must outlive the server.
+  static absl::StatusOr<std::unique_ptr<RpcServer>> Start(Store& store, const Retention& retention,
+                                                          Access& access,
+                                                          const std::vector<std::string>& addresses,
+                                                          const std::string& http_address = {});
 
   // Acknowledges the batches that have been read, gives calls a moment to end, and stops.
   virtual ~RpcServer() = default;

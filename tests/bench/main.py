@@ -21,7 +21,7 @@ BENCHMARKS = [
     "explain",
     "queries",
 ]
-ONLY_BY_NAME = ["soak"]
+ONLY_BY_NAME = ["dashboard", "soak"]
 
 
 def main():

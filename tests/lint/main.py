@@ -10,6 +10,7 @@ import layering
 import tidy
 
 SHELL_SCRIPTS = ("dev", ".ci/run")
+WEB = "client/web"
 TYPED_FOLDERS = ("agent/", "client/", "deploy/", "tests/lint/")
 
 
@@ -21,6 +22,12 @@ def source_files(patterns: list[str]) -> list[str]:
 
 def run(command: str, paths: list[str]) -> bool:
     return not paths or subprocess.run([*command.split(), *paths]).returncode == 0
+
+
+def run_in_web(command: str, wanted: bool) -> bool:
+    program, *arguments = command.split()
+    whole = [f"node_modules/.bin/{program}", *arguments]
+    return not wanted or subprocess.run(whole, cwd=WEB).returncode == 0
 
 
 def main() -> int:
@@ -37,6 +44,8 @@ def main() -> int:
     typed = [path for path in python if path.startswith(TYPED_FOLDERS)]
     shell = [path for path in files if path.endswith(".sh") or path in SHELL_SCRIPTS]
     module = ["."] if any(path.endswith(".proto") for path in files) else []
+    web = any(path.startswith(WEB) for path in files)
+    prettier = f"prettier --log-level warn {'--write' if fix else '--check'} src *.js"
     checks: dict[str, Callable[[], bool]] = {
         "clang-format": lambda: run(f"clang-format {'-i' if fix else '--dry-run -Werror'}", cpp),
         "ruff format": lambda: run(f"ruff format -q {'' if fix else '--diff'}", python),
@@ -45,6 +54,9 @@ def main() -> int:
         "shellcheck": lambda: run("shellcheck", shell),
         "buf lint": lambda: run("buf lint", module),
         "buf format": lambda: run(f"buf format {'-w' if fix else '--diff --exit-code'}", module),
+        "prettier": lambda: run_in_web(prettier, web),
+        "tsc": lambda: run_in_web("tsc", web),
+        "eslint": lambda: run_in_web("eslint --max-warnings 0 src", web),
         "layering": lambda: layering.check(cpp),
         "clang-tidy": lambda: tidy.check(cpp),
     }
