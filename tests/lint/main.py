@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+import breaking
 import layering
 import tidy
 
@@ -53,6 +54,7 @@ def main() -> int:
         "mypy": lambda: run("mypy --no-error-summary", typed),
         "shellcheck": lambda: run("shellcheck", shell),
         "buf lint": lambda: run("buf lint", module),
+        "buf breaking": lambda: not module or breaking.check(),
         "buf format": lambda: run(f"buf format {'-w' if fix else '--diff --exit-code'}", module),
         "prettier": lambda: run_in_web(prettier, web),
         "tsc": lambda: run_in_web("tsc", web),
