@@ -12,6 +12,9 @@ inline constexpr Evaluator kDefaultEvaluator = _PyEval_EvalFrameDefault;
 // From 3.11 Python calls use no C stack, unless there is an evaluator in the slot.
 inline constexpr bool kEvaluatorCostsStack = PY_VERSION_HEX >= 0x030B0000;
 
+// From 3.11 CPython specialises call sites, and undoes that for a hook.
+inline constexpr bool kSpecialisesCalls = PY_VERSION_HEX >= 0x030B0000;
+
 // 3.13 goes around the evaluator for `__init__` at warm call sites, and nothing can stop that.
 inline constexpr bool kEvaluatorSeesEveryCall = PY_MINOR_VERSION != 13;
 

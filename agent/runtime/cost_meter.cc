@@ -17,10 +17,14 @@ using buffer::ReadClockNs;
 // Per word, which is half a call, and apart from reading the clock. See docs/performance.md.
 constexpr double kHookNs = cpython::kEvaluatorSeesEveryCall ? 8 : 16;
 constexpr double kFoldNs = 6;
-// The figures above are for warm caches. In a real application's short spells it is this much more.
-constexpr double kColdFactor = 1.7;
+// Those figures are for a tight loop. The more work lies between two words, the less of the hook
+// is left in the caches and the branch predictor: this much work doubles its cost.
+constexpr double kDoublingNs = 500;
+constexpr double kMostColdFactor = 2.5;
 // CPython has to specialise or instrument the running code again as a spell starts and ends.
 constexpr double kSpellNs = 1'000'000;
+// Call sites that failed to specialise during a spell wait a long time before they try again.
+constexpr double kSlowdownBetweenSpells = cpython::kSpecialisesCalls ? 0.006 : 0;
 
 // This differs threefold between machines, and is most of a hook's cost.
 double MeasureClockRead() {
@@ -48,21 +52,29 @@ CostMeter::Reading CostMeter::Read(int64_t elapsed_ns, int64_t recorded_ns) {
   const double words = advance(words_, hook::ThisStream().WordsWritten());
   const double reader_ns = advance(reader_cpu_ns_, hook::output->header().reader_cpu_ns.load());
   const double process_ns = advance(process_cpu_ns_, ReadClockNs(CLOCK_PROCESS_CPUTIME_ID));
-  const double hook_ns = words * (clock_read_ns_ + kHookNs);
-  const double fixed_ns =
-      std::exchange(spells_, 0) * kSpellNs + static_cast<double>(std::exchange(other_ns_, 0));
   // A process with time to spare does the same work, later. A saturated one does less.
   const double busy = std::min(process_ns / static_cast<double>(elapsed_ns + 1), 1.0);
+  if (words > 0) {
+    const double work_ns = busy * static_cast<double>(recorded_ns) / words;
+    cold_factor_ = std::min(1 + work_ns / kDoublingNs, kMostColdFactor);
+  }
+  const double hook_ns = words * HookNsPerWord();
+  const double between_spells_ns =
+      spells_ > 0 ? busy * static_cast<double>(elapsed_ns - recorded_ns) : 0;
+  const double fixed_ns = std::exchange(spells_, 0) * kSpellNs +
+                          between_spells_ns * kSlowdownBetweenSpells +
+                          static_cast<double>(std::exchange(other_ns_, 0));
   return {.usage = {.elapsed_ns = elapsed_ns,
                     .recorded_ns = recorded_ns,
-                    .call_cost_ns = kColdFactor * hook_ns + words * kFoldNs,
-                    .cost_ns = kColdFactor * hook_ns + reader_ns + fixed_ns},
+                    .call_cost_ns = hook_ns + words * kFoldNs,
+                    .cost_ns = hook_ns + reader_ns + fixed_ns},
           .displaced_ns = hook_ns * busy};
 }
 
 uint64_t CostMeter::WordsAfterSpending(double cost_ns) const {
-  return words_ +
-         static_cast<uint64_t>(cost_ns / (kColdFactor * (clock_read_ns_ + kHookNs) + kFoldNs));
+  return words_ + static_cast<uint64_t>(cost_ns / (HookNsPerWord() + kFoldNs));
 }
+
+double CostMeter::HookNsPerWord() const { return cold_factor_ * (clock_read_ns_ + kHookNs); }
 
 }  // namespace frametap::runtime

@@ -28,7 +28,10 @@ class CostMeter {
   uint64_t WordsAfterSpending(double cost_ns) const;
 
  private:
+  double HookNsPerWord() const;
+
   double clock_read_ns_;
+  double cold_factor_ = 1.5;  // Until there has been a reading.
   uint64_t words_;
   uint64_t reader_cpu_ns_ = 0;
   int64_t process_cpu_ns_;

@@ -1,6 +1,7 @@
 // collector_bench explain|profiles|ingest STORE [PROCESSES]: what the collector's work costs, on
 // the data of a real service named `bench`. queries.py runs it.
 #include <ctime>
+#include <deque>
 #include <functional>
 #include <iostream>
 #include <thread>
@@ -126,12 +127,13 @@ void MeasureProfiles(Store& real, int processes) {
         {std::abs(second - kNow), std::abs(second - kNow + 600), std::abs(second - kNow + kDay)});
     const int64_t period = from_end < 70 ? 10 : (from_end < 700 ? 60 : 600);
     const int agents = from_end < 7 ? processes : (second % period == 0 ? 4 : 0);
+    std::deque<v1::ConnectRequest> requests;
+    std::vector<const v1::ConnectRequest*> pointers;
     for (int agent = 1; agent <= agents; ++agent) {
-      const v1::ConnectRequest request =
-          windows.Next(agent, second * kSecond + agent * (900'000'000L / agents));
-      const v1::ConnectRequest* pointer = &request;
-      Check(store->Append({&pointer, 1}));
+      pointers.push_back(&requests.emplace_back(
+          windows.Next(agent, second * kSecond + agent * (900'000'000L / agents))));
     }
+    if (agents > 0) Check(store->Append(pointers));
   }
   Check(store->Maintain(kNow * kSecond - kSecond / 2, kNeverStop));
   for (const int64_t range : {int64_t{600}, kDay}) {
