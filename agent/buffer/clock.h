@@ -14,6 +14,8 @@ inline int64_t ReadClockNs(clockid_t clock) {
   return time.tv_sec * kNsPerSecond + time.tv_nsec;
 }
 
+inline int64_t NowNs() { return ReadClockNs(CLOCK_MONOTONIC); }
+
 // A tick is at least about a nanosecond, so the 42 bits that a record keeps span over an hour.
 inline uint64_t Ticks() {
 #if defined(__x86_64__)

@@ -12,7 +12,7 @@ using condition::Operand;
 
 // Numbers up to this size are exact as doubles, and too small to be card numbers.
 constexpr int64_t kMaxNumber = 1'000'000'000'000;
-constexpr size_t kMaxText = 256;
+constexpr size_t kMaxGateText = 256;
 
 bool IsPlain(const LiveStep& step) {
   return step.any || (step.hash != -1 && step.name < NameClass::kLabelled);
@@ -58,7 +58,7 @@ std::optional<LiveGate> LiveGate::Find(const condition::Program& program,
 
 bool LiveGate::IsFalseForText(PyObject* string) const {
   const std::optional<std::string_view> text = cpython::AsciiText(string);
-  if (!text || text->size() > kMaxText) return false;
+  if (!text || text->size() > kMaxGateText) return false;
   const bool unequal = false_if_[0] == false_if_[2] && text->size() != text_.size();
   const int order = unequal ? 1 : text->compare(text_);
   if (!false_if_[(order >= 0 ? 1 : 0) + (order > 0 ? 1 : 0)]) return false;

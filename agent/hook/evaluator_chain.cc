@@ -13,7 +13,7 @@ namespace {
 using cpython::Evaluator;
 using cpython::Frame;
 
-cpython::Mutex mutex;
+cpython::Mutex chain_mutex;
 std::array<Evaluator, kLayerCount> layers{};
 // What was in the slot before us.
 Evaluator previous = cpython::kDefaultEvaluator;
@@ -69,7 +69,7 @@ void CountGuardLoss() {
 }
 
 void CountUnhooked(int change) {
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(chain_mutex);
   unhooked += change;
   unhooked_here += change;
   Refresh();
@@ -78,7 +78,7 @@ void CountUnhooked(int change) {
 }  // namespace
 
 void SetLayer(Layer layer, Evaluator evaluator) {
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(chain_mutex);
   const bool was_on = IsAnyLayerOn();
   layers[layer] = evaluator;
   Refresh();
@@ -86,14 +86,14 @@ void SetLayer(Layer layer, Evaluator evaluator) {
 }
 
 bool IsEvaluatorSlotFree() {
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(chain_mutex);
   const Evaluator current = cpython::InstalledEvaluator();
   return current == cpython::kDefaultEvaluator ||
          (current == installed && previous == cpython::kDefaultEvaluator);
 }
 
 bool CheckEvaluatorChain() {
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(chain_mutex);
   Refresh();
   // Classes made without a class statement are found only here.
   if (layers[kSubscriptLayer] != nullptr && cpython::ExposeAllSubscripts()) missed_calls = true;

@@ -9,7 +9,7 @@
 namespace frametap::hook {
 namespace {
 
-struct ThisThread {
+struct ThreadRecordings {
   Recording* first;
   // While it is set, nothing leaves the list.
   bool delivering;
@@ -17,7 +17,7 @@ struct ThisThread {
   WantedEvents wanted;
 };
 
-constinit thread_local ThisThread here{};
+constinit thread_local ThreadRecordings recordings{};
 
 bool Covers(WantedEvents wanted, EventKind kind) {
   return IsCEvent(kind) ? wanted.c_calls : kind != EventKind::kLine || wanted.lines;
@@ -26,7 +26,7 @@ bool Covers(WantedEvents wanted, EventKind kind) {
 }  // namespace
 
 bool Recording::Start() {
-  if (const void* none = nullptr; !thread_.compare_exchange_strong(none, &here)) {
+  if (const void* none = nullptr; !thread_.compare_exchange_strong(none, &recordings)) {
     PyErr_SetString(PyExc_RuntimeError, "a recording starts only once: call record() for another");
     return false;
   }
@@ -49,23 +49,23 @@ bool Recording::Start() {
   source_open_ = true;
   gaps_at_start_ = cpython::TraceGapsSoFar();
   Py_INCREF(owner_);
-  next_ = std::exchange(here.first, this);
-  here.wanted.lines |= options_.wanted.lines;
-  here.wanted.c_calls |= options_.wanted.c_calls;
+  next_ = std::exchange(recordings.first, this);
+  recordings.wanted.lines |= options_.wanted.lines;
+  recordings.wanted.c_calls |= options_.wanted.c_calls;
   state_ = State::kOn;
   return true;
 }
 
 void Recording::Stop() {
   if (State on = State::kOn; !state_.compare_exchange_strong(on, State::kStopped)) return;
-  if (thread_ != &here) {
+  if (thread_ != &recordings) {
     // The rest is left for the recorded thread's next event.
     if (!cpython::kHasTraceFunction) CloseSource();
     return;
   }
   CloseSource();
   CheckForGaps();
-  if (!here.delivering) Prune();
+  if (!recordings.delivering) Prune();
 }
 
 void Recording::CloseSource() {
@@ -74,7 +74,7 @@ void Recording::CloseSource() {
 
 void Recording::Prune() {
   WantedEvents wanted{};
-  for (Recording** link = &here.first; *link != nullptr; link = &(*link)->next_) {
+  for (Recording** link = &recordings.first; *link != nullptr; link = &(*link)->next_) {
     Recording& recording = **link;
     if (recording.state_ == State::kStopped) {
       *link = recording.next_;
@@ -86,7 +86,7 @@ void Recording::Prune() {
     wanted.lines |= recording.options_.wanted.lines;
     wanted.c_calls |= recording.options_.wanted.c_calls;
   }
-  here.wanted = wanted;
+  recordings.wanted = wanted;
 }
 
 void Recording::NoteGap(Gap gap) {
@@ -197,10 +197,10 @@ const Subject& Recording::SubjectOf(Event event) const {
   return log_.SubjectOf(event);
 }
 
-bool IsEventWanted(EventKind kind) { return here.first != nullptr && Covers(here.wanted, kind); }
+bool IsEventWanted(EventKind kind) { return recordings.first != nullptr && Covers(recordings.wanted, kind); }
 
 bool DeliverOccurrence(const Occurrence& occurrence) {
-  ThisThread& thread = here;
+  ThreadRecordings& thread = recordings;
   // Cython's generators report even from inside a listener.
   if (thread.delivering) return true;
   thread.delivering = true;

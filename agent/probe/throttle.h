@@ -8,7 +8,7 @@
 
 namespace frametap::probe {
 
-inline int64_t NowNs() { return buffer::ReadClockNs(CLOCK_MONOTONIC); }
+using buffer::NowNs;
 
 // What a hook costs for an event in which it finds nothing to do. See docs/performance.md.
 inline constexpr int64_t kEventNs = 40;

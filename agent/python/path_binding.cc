@@ -134,7 +134,7 @@ PyObject* IsPrefixOf(PyObject* self, PyObject* other) {
 
 PyObject* Text(PyObject* self) { return DecodeText(PathOf(self).ToString()).release(); }
 
-PyObject* Repr(PyObject* self) {
+PyObject* PathRepr(PyObject* self) {
   const Ref text(Text(self));
   return text ? PyUnicode_FromFormat("AccessPath.parse(%R)", text.get()) : nullptr;
 }
@@ -156,7 +156,7 @@ PyObject* Depth(PyObject* self, void* /*closure*/) {
   return PyLong_FromSize_t(PathOf(self).depth());
 }
 
-PyObject* Compare(PyObject* self, PyObject* other, int operation) {
+PyObject* ComparePaths(PyObject* self, PyObject* other, int operation) {
   if (Py_TYPE(other) != path_type || (operation != Py_EQ && operation != Py_NE)) {
     Py_RETURN_NOTIMPLEMENTED;
   }
@@ -165,11 +165,11 @@ PyObject* Compare(PyObject* self, PyObject* other, int operation) {
 
 Py_hash_t Hash(PyObject* self) { return static_cast<Py_hash_t>(PathOf(self).Hash() & INT64_MAX); }
 
-PyObject* Refuse(PyTypeObject* /*type*/, PyObject* /*arguments*/, PyObject* /*keywords*/) {
+PyObject* RefusePath(PyTypeObject* /*type*/, PyObject* /*arguments*/, PyObject* /*keywords*/) {
   return RaiseProblem("an AccessPath starts from AccessPath.root() or AccessPath.parse(text)");
 }
 
-void Deallocate(PyObject* self) {
+void DeallocatePath(PyObject* self) {
   const Ref type(reinterpret_cast<PyObject*>(Py_TYPE(self)));
   std::destroy_at(&PathOf(self));
   PyObject_Free(self);
@@ -198,12 +198,12 @@ PyObject* LoadPaths(PyObject* /*module*/, PyObject* arguments) {
   }};
   static std::array<PyType_Slot, 10> slots = {{
       {Py_tp_doc, const_cast<char*>("The immutable steps from a root to one value inside it.")},
-      {Py_tp_new, reinterpret_cast<void*>(Refuse)},
-      {Py_tp_dealloc, reinterpret_cast<void*>(Deallocate)},
+      {Py_tp_new, reinterpret_cast<void*>(RefusePath)},
+      {Py_tp_dealloc, reinterpret_cast<void*>(DeallocatePath)},
       {Py_tp_str, reinterpret_cast<void*>(Text)},
-      {Py_tp_repr, reinterpret_cast<void*>(Repr)},
+      {Py_tp_repr, reinterpret_cast<void*>(PathRepr)},
       {Py_tp_hash, reinterpret_cast<void*>(Hash)},
-      {Py_tp_richcompare, reinterpret_cast<void*>(Compare)},
+      {Py_tp_richcompare, reinterpret_cast<void*>(ComparePaths)},
       {Py_tp_methods, methods.data()},
       {Py_tp_getset, properties.data()},
       {},

@@ -136,7 +136,7 @@ PyObject* GetActive(PyObject* self, void* /*closure*/) {
   return PyBool_FromLong(RecordingOf(self).state() == Recording::State::kOn ? 1 : 0);
 }
 
-PyObject* Start(PyObject* self, PyObject* /*unused*/) {
+PyObject* StartRecording(PyObject* self, PyObject* /*unused*/) {
   return RecordingOf(self).Start() ? NewRef(self) : nullptr;
 }
 
@@ -147,13 +147,13 @@ PyObject* Stop(PyObject* self, PyObject* /*unused*/) {
 }
 
 std::array<PyMethodDef, 5> methods = {{
-    {"start", Start, METH_NOARGS, "Starts recording this thread. Returns the recording."},
+    {"start", StartRecording, METH_NOARGS, "Starts recording this thread. Returns the recording."},
     {"stop", Stop, METH_NOARGS, "Stops recording, from any thread. Does nothing a second time."},
-    {"__enter__", Start, METH_NOARGS},
+    {"__enter__", StartRecording, METH_NOARGS},
     {"__exit__", Stop, METH_VARARGS},
 }};
 
-PyObject* New(PyTypeObject* type, PyObject* arguments, PyObject* /*keywords*/) {
+PyObject* NewRecording(PyTypeObject* type, PyObject* arguments, PyObject* /*keywords*/) {
   int lines = 0;
   int c_calls = 0;
   PyObject* on_event = nullptr;
@@ -193,7 +193,7 @@ int Traverse(PyObject* self, visitproc visit, void* arg) {
   return 0;
 }
 
-void Deallocate(PyObject* self) {
+void DeallocateRecording(PyObject* self) {
   PyTypeObject* type = Py_TYPE(self);
   PyObject_GC_UnTrack(self);
   delete ObjectOf(self).recording;
@@ -233,8 +233,8 @@ bool MakeRecordingType() {
   }};
   std::array<PyType_Slot, 7> slots = {{
       {Py_tp_doc, const_cast<char*>("The trace events of one thread. `record` makes one.")},
-      {Py_tp_new, reinterpret_cast<void*>(New)},
-      {Py_tp_dealloc, reinterpret_cast<void*>(Deallocate)},
+      {Py_tp_new, reinterpret_cast<void*>(NewRecording)},
+      {Py_tp_dealloc, reinterpret_cast<void*>(DeallocateRecording)},
       {Py_tp_traverse, reinterpret_cast<void*>(Traverse)},
       {Py_tp_methods, methods.data()},
       {Py_tp_getset, attributes.data()},
@@ -249,7 +249,7 @@ bool MakeRecordingType() {
   return recording_type != nullptr;
 }
 
-PyObject* Load(PyObject* module, PyObject* /*unused*/) {
+PyObject* LoadRecord(PyObject* module, PyObject* /*unused*/) {
   if (recording_type == nullptr && !(MakeEventType() && MakeRecordingType())) return nullptr;
   for (PyTypeObject* type :
        {event_type, recording_type, reinterpret_cast<PyTypeObject*>(incomplete_error)}) {
@@ -261,7 +261,7 @@ PyObject* Load(PyObject* module, PyObject* /*unused*/) {
 }  // namespace
 
 bool AddRecord(PyObject* module) {
-  static std::array<PyMethodDef, 2> functions = {{{"load_record", Load, METH_NOARGS}}};
+  static std::array<PyMethodDef, 2> functions = {{{"load_record", LoadRecord, METH_NOARGS}}};
   return PyModule_AddFunctions(module, functions.data()) == 0;
 }
 

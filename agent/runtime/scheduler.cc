@@ -11,7 +11,7 @@
 namespace frametap::runtime {
 namespace {
 
-int64_t NowNs() { return buffer::ReadClockNs(CLOCK_MONOTONIC); }
+using buffer::NowNs;
 
 }  // namespace
 

@@ -24,7 +24,7 @@ constexpr int64_t kMostPatienceNs = 60 * kNsPerSecond;
 constexpr int64_t kLongestStartNs = 20 * kNsPerSecond;
 constexpr int kHandoverTries = 4;
 
-int64_t NowNs() { return buffer::ReadClockNs(CLOCK_MONOTONIC); }
+using buffer::NowNs;
 
 uint32_t ChunksIn(uint64_t bytes) { return bytes / buffer::kChunkBytes; }
 

@@ -26,7 +26,7 @@ constexpr std::array<v1::GapReason, buffer::kLossKinds> kGapReasons = {
     v1::GAP_REASON_SNAPSHOT_DROPPED, v1::GAP_REASON_RATE_LIMIT,  v1::GAP_REASON_PAUSED,
     v1::GAP_REASON_ERROR_DROPPED};
 
-int64_t NowNs() { return buffer::ReadClockNs(CLOCK_MONOTONIC); }
+using buffer::NowNs;
 
 void Describe(const buffer::Identity& identity, const Options& options, v1::Process& process) {
   utsname host{};

@@ -87,7 +87,8 @@ class Gate::TokenCheck final : public grpc::AuthMetadataProcessor {
 class Gate::Escort final : public hooks::Interceptor {
  public:
   Escort(Gate& gate, hooks::ServerRpcInfo& call)
-      : gate_(gate), context_(*call.server_context()), method_(FindMethod(call.method())) {}
+      : gate_(gate), context_(*call.server_context()), method_(FindMethod(call.method())),
+        is_stream_(call.type() != hooks::ServerRpcInfo::Type::UNARY) {}
 
   ~Escort() override {
     LeaveTurnstile();
@@ -101,7 +102,7 @@ class Gate::Escort final : public hooks::Interceptor {
     if (at(Point::POST_RECV_INITIAL_METADATA)) {
       EndUnless(Begin());
     } else if (at(Point::POST_RECV_MESSAGE) || at(Point::PRE_SEND_MESSAGE)) {
-      if (caller_.ok() && !caller_->IsValid()) {
+      if (is_stream_ && caller_.ok() && !caller_->IsValid()) {
         EndUnless(absl::UnauthenticatedError("the token has been revoked, or has expired"));
       }
     }
@@ -138,6 +139,7 @@ class Gate::Escort final : public hooks::Interceptor {
   Gate& gate_;
   grpc::ServerContextBase& context_;
   const Method* const method_;
+  const bool is_stream_;  // Only these can go on for long after their token is revoked.
   const absl::Time start_ = absl::Now();
   absl::StatusOr<Caller> caller_;
   // A stream's reads and writes may come at once.

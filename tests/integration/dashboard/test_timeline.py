@@ -65,7 +65,7 @@ def test_threads_tasks_and_probed_calls(home, gateway):
 
     eventually(lambda: console.run("fails.__name__; (lambda: 0)()") == "" and spans("<lambda>"))
     console.run("everything()")
-    console.process.stdin.close()
+    console.process.communicate()
     assert "result" in json.load(recording)
 
     [nap], [work], [fails], leaves = spans("nap"), spans("work"), spans("fails"), spans("leaf")

@@ -82,8 +82,8 @@ def test_uwsgi_replaces_a_worker_while_the_agents_thread_waits_for_the_gil(home)
     killed = min(server.workers())
 
     def master_has_run_for_two_seconds():
-        [master] = [row for row in home.ask("ps") if row["pid"] == server.process.pid]
-        return master["last_batch_unix_ns"] - master["start_unix_ns"] > 2e9
+        masters = [row for row in home.ask("ps") if row["pid"] == server.process.pid]
+        return any(row["last_batch_unix_ns"] - row["start_unix_ns"] > 2e9 for row in masters)
 
     eventually(master_has_run_for_two_seconds)
     os.kill(killed, signal.SIGKILL)

@@ -12,12 +12,13 @@ import { SignIn } from "./SignIn.tsx";
 export function App() {
   const token = useToken();
   const [started, setStarted] = useState(false);
-  const { mutate, isPending, error, reset } = useMutation({ mutationFn: signIn, gcTime: 0 });
+  const { mutate, isPending, error, reset } = useMutation({
+ mutationFn: signIn, onSettled: () => setStarted(true), gcTime: 0 });
 
   useEffect(() => {
     const readAddress = () => {
       const offered = takeTokenFromAddress();
-      if (offered !== null) mutate(offered, { onSettled: () => setStarted(true) });
+      if (offered !== null) mutate(offered);
       else setStarted(true);
     };
     readAddress();
