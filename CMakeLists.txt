@@ -47,10 +47,24 @@ find_package(absl CONFIG REQUIRED)
 find_package(zstd CONFIG REQUIRED)
 find_package(spdlog CONFIG REQUIRED)
 
-# Sets `variable` to the C++ sources of the given folders.
+function(frametap_compile_by_folder)
+  get_directory_property(targets BUILDSYSTEM_TARGETS)
+  set_target_properties(${targets} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+endfunction()
+
+# Sets `variable` to the C++ sources of the given folders. Each folder is compiled as one unit,
+# since most of the time goes into the headers. Sanitized builds compile each file alone.
 function(frametap_sources variable)
-  list(TRANSFORM ARGN APPEND "/*.cc")
-  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  set(sources)
+  foreach(folder IN LISTS ARGN)
+    file(GLOB found CONFIGURE_DEPENDS ${folder}/*.cc)
+    string(MAKE_C_IDENTIFIER ${folder} group)
+    set_source_files_properties(${found} PROPERTIES UNITY_GROUP ${group})
+    list(APPEND sources ${found})
+  endforeach()
+  if(NOT FRAMETAP_SANITIZE AND NOT FRAMETAP_FUZZ)
+    cmake_language(DEFER CALL frametap_compile_by_folder)
+  endif()
   if(FRAMETAP_TSAN) # It cannot judge the transports, whose libraries are built without it.
     list(FILTER sources EXCLUDE REGEX "/server/(rpc|http)/")
   endif()

@@ -22,14 +22,8 @@ if(NOT FRAMETAP_PYTHONS)
   find_package(Python REQUIRED COMPONENTS Interpreter)
   set(FRAMETAP_PYTHONS ${Python_EXECUTABLE})
 endif()
-# Each folder is compiled as one unit, since most of the time goes into the headers.
-set(extension_sources)
-foreach(folder cpython capture hook crash probe runtime python)
-  frametap_sources(sources ${folder})
-  list(REMOVE_ITEM sources ${text_sources})
-  set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${folder})
-  list(APPEND extension_sources ${sources})
-endforeach()
+frametap_sources(extension_sources cpython capture hook crash probe runtime python)
+list(REMOVE_ITEM extension_sources ${text_sources})
 
 foreach(python IN LISTS FRAMETAP_PYTHONS)
   execute_process(
@@ -50,9 +44,6 @@ foreach(python IN LISTS FRAMETAP_PYTHONS)
                       -Wl,--version-script=${CMAKE_CURRENT_SOURCE_DIR}/python/exports.map)
   set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME _agent
                         LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${abi})
-  if(NOT FRAMETAP_SANITIZE) # That build shows that each file also compiles alone.
-    set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
-  endif()
   install(TARGETS ${target} LIBRARY DESTINATION frametap/_native/${abi} COMPONENT ${target})
 endforeach()
 

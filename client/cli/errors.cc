@@ -6,7 +6,7 @@
 namespace frametap::cli {
 namespace {
 
-constexpr uint32_t kDefaultGroups = 10;
+constexpr uint32_t kDefaultErrorGroups = 10;
 
 JsonObject JsonRow(const v1::ErrorGroup& group, const v1::Quality& quality) {
   JsonObject row;
@@ -104,7 +104,7 @@ void NoteCoverage(const Arguments& arguments, const v1::ListErrorsResponse& resp
 absl::Status Errors(const Arguments& arguments) {
   v1::ListErrorsRequest request;
   FRAMETAP_ASSIGN(*request.mutable_selection(), SelectionOf(arguments));
-  request.set_limit(LimitOf(arguments, kDefaultGroups));
+  request.set_limit(LimitOf(arguments, kDefaultErrorGroups));
   FRAMETAP_ASSIGN(const Client client, Connect(arguments));
   FRAMETAP_ASSIGN(const v1::ListErrorsResponse response, client.ListErrors(request));
   for (const v1::ErrorGroup& group : response.groups()) {

@@ -7,9 +7,9 @@
 namespace frametap::cli {
 namespace {
 
-constexpr uint32_t kDefaultRows = 100;
+constexpr uint32_t kDefaultFlameRows = 100;
 constexpr uint32_t kDefaultBoxes = 5000;
-constexpr uint32_t kMaxIndent = 60;
+constexpr uint32_t kMaxFlameIndent = 60;
 
 const std::string& NameOf(const v1::FlameResponse& flame, const v1::FlameNode& node) {
   return flame.function_names(static_cast<int>(node.function()));
@@ -45,8 +45,8 @@ void PrintTree(const v1::FlameResponse& flame) {
   Table table(
       {">TOTAL", flame.has_baseline() ? ">CHANGE" : ">SHARE", ">SELF", ">CALLS", "FUNCTION"});
   for (const v1::FlameNode& node : flame.nodes()) {
-    std::string indent(std::min(node.depth(), kMaxIndent), ' ');
-    if (node.depth() > kMaxIndent) absl::StrAppend(&indent, "[", node.depth(), "] ");
+    std::string indent(std::min(node.depth(), kMaxFlameIndent), ' ');
+    if (node.depth() > kMaxFlameIndent) absl::StrAppend(&indent, "[", node.depth(), "] ");
     table.Add(
         {DurationText(node.total_ns()),
          flame.has_baseline() ? ChangeText(node.baseline_total_ns(), node.total_ns(), DurationText)
@@ -77,7 +77,7 @@ absl::Status Flame(const Arguments& arguments) {
   request.set_application_only(arguments.own_code);
   request.mutable_application_packages()->Add(arguments.packages.begin(), arguments.packages.end());
   const bool to_file = !arguments.output.empty();
-  request.set_max_nodes(LimitOf(arguments, to_file ? kDefaultBoxes : kDefaultRows));
+  request.set_max_nodes(LimitOf(arguments, to_file ? kDefaultBoxes : kDefaultFlameRows));
   FRAMETAP_ASSIGN(const Client client, Connect(arguments));
   FRAMETAP_ASSIGN(const v1::FlameResponse flame, client.Flame(request));
 

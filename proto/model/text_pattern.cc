@@ -12,7 +12,7 @@ namespace frametap {
 namespace {
 
 using Instruction = TextPattern::Instruction;
-using Kind = Instruction::Kind;
+using Op = Instruction::Kind;
 using Program = std::vector<Instruction>;
 using Bytes = std::bitset<256>;
 
@@ -23,7 +23,7 @@ constexpr size_t kUnbounded = SIZE_MAX;
 Bytes Range(uint8_t low, uint8_t high) { return ~Bytes() >> (255 - high + low) << low; }
 Bytes WordBytes() { return Range('a', 'z') | Range('A', 'Z') | Range('0', '9') | Range('_', '_'); }
 
-Instruction Branch(Kind kind, ptrdiff_t offset) { return {kind, static_cast<int16_t>(offset)}; }
+Instruction Branch(Op kind, ptrdiff_t offset) { return {kind, static_cast<int16_t>(offset)}; }
 void Extend(Program& program, const Program& more) {
   program.insert(program.end(), more.begin(), more.end());
 }
@@ -37,8 +37,8 @@ class Compiler {
     while (program && cursor_.Take("|")) {
       const std::optional<Program> other = Sequence(nesting);
       if (!other) return std::nullopt;
-      program->insert(program->begin(), Branch(Kind::kFork, std::ssize(*program) + 2));
-      program->push_back(Branch(Kind::kJump, std::ssize(*other) + 1));
+      program->insert(program->begin(), Branch(Op::kFork, std::ssize(*program) + 2));
+      program->push_back(Branch(Op::kJump, std::ssize(*other) + 1));
       Extend(*program, *other);
       if (program->size() > kMaxInstructions) return TooLong();
     }
@@ -84,13 +84,13 @@ class Compiler {
     if (copies > kMaxInstructions || copies * atom.size() > kMaxInstructions) return TooLong();
     Program program;
     for (size_t i = 0; i < copies; ++i) {
-      if (i >= least) program.push_back(Branch(Kind::kFork, std::ssize(atom) + 1));
+      if (i >= least) program.push_back(Branch(Op::kFork, std::ssize(atom) + 1));
       Extend(program, atom);
     }
     if (most == kUnbounded) {
-      program.push_back(Branch(Kind::kFork, std::ssize(atom) + 2));
+      program.push_back(Branch(Op::kFork, std::ssize(atom) + 2));
       Extend(program, atom);
-      program.push_back(Branch(Kind::kJump, -std::ssize(atom) - 1));
+      program.push_back(Branch(Op::kJump, -std::ssize(atom) - 1));
     }
     return program;
   }
@@ -104,13 +104,13 @@ class Compiler {
       return group;
     }
     if (At("*+?{")) return cursor_.Fail("something to repeat");
-    if (cursor_.Take("^")) return Program{{Kind::kStart}};
-    if (cursor_.Take("$")) return Program{{Kind::kEnd}};
-    if (cursor_.Take("\\b")) return Program{{Kind::kBoundary}};
-    if (cursor_.Take(".")) return Program{{Kind::kByte, 0, ~Range('\n', '\n')}};
+    if (cursor_.Take("^")) return Program{{Op::kStart}};
+    if (cursor_.Take("$")) return Program{{Op::kEnd}};
+    if (cursor_.Take("\\b")) return Program{{Op::kBoundary}};
+    if (cursor_.Take(".")) return Program{{Op::kByte, 0, ~Range('\n', '\n')}};
     const std::optional<Bytes> bytes = cursor_.Take("[") ? Class() : Single();
     if (!bytes) return std::nullopt;
-    return Program{{Kind::kByte, 0, *bytes}};
+    return Program{{Op::kByte, 0, *bytes}};
   }
 
   Bytes Folded(const Bytes& bytes) const {
@@ -189,10 +189,10 @@ class Threads {
         matched = true;
         continue;
       }
-      const Kind kind = program[at].kind;
-      if (kind == Kind::kByte) waiting_[count_++] = {thread.start, at};
-      if (kind == Kind::kFork || kind == Kind::kJump) reach(at + program[at].offset);
-      if (kind == Kind::kFork || (kind > Kind::kJump && holds(kind))) reach(at + 1);
+      const Op kind = program[at].kind;
+      if (kind == Op::kByte) waiting_[count_++] = {thread.start, at};
+      if (kind == Op::kFork || kind == Op::kJump) reach(at + program[at].offset);
+      if (kind == Op::kFork || (kind > Op::kJump && holds(kind))) reach(at + 1);
     }
     return matched;
   }
@@ -220,7 +220,7 @@ std::optional<TextPattern> TextPattern::Parse(std::string_view text, std::string
   }
   TextPattern pattern;
   Threads first;
-  first.Add(*program, {}, [](Kind /*anchor*/) { return true; });
+  first.Add(*program, {}, [](Op /*anchor*/) { return true; });
   for (const Threads::Thread& thread : first.waiting()) {
     pattern.first_bytes_ |= (*program)[thread.at].bytes;
   }
@@ -234,9 +234,9 @@ void TextPattern::FindAll(std::string_view text, bool whole, void (*found)(void*
   Threads* now = &lists[0];
   Threads* next = &lists[1];
   size_t at = 0;
-  const auto holds = [&](Kind anchor) {
-    if (anchor == Kind::kBoundary) return IsWordAt(text, at - 1) != IsWordAt(text, at);
-    if (anchor == Kind::kStart) return at == 0 || text[at - 1] == '\n';
+  const auto holds = [&](Op anchor) {
+    if (anchor == Op::kBoundary) return IsWordAt(text, at - 1) != IsWordAt(text, at);
+    if (anchor == Op::kStart) return at == 0 || text[at - 1] == '\n';
     return at == text.size() || text[at] == '\n' || text[at] == '\r';
   };
   while (at < text.size()) {

@@ -18,7 +18,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using std::chrono::nanoseconds;
 
-constexpr std::chrono::milliseconds kPollInterval(50);
+constexpr std::chrono::milliseconds kRecordingPoll(50);
 // A process that has just started, or whose collector has, takes this long to be heard of.
 constexpr std::chrono::seconds kFirstProcessWait(2);
 constexpr std::chrono::seconds kLastEventsWait(10);
@@ -59,7 +59,7 @@ class Session {
       FRAMETAP_TRY(interrupt());
       FRAMETAP_TRY(Enrol());
       if (!told_on_.empty()) return absl::OkStatus();
-      std::this_thread::sleep_for(kPollInterval);
+      std::this_thread::sleep_for(kRecordingPoll);
     }
     return absl::FailedPreconditionError(absl::StrCat(
         "no process of '", filter_.service, "'", filter_.labels.empty() ? "" : " with these labels",
@@ -73,7 +73,7 @@ class Session {
         FRAMETAP_TRY(Enrol());
         TellAgents(left);
       }
-      std::this_thread::sleep_for(kPollInterval);
+      std::this_thread::sleep_for(kRecordingPoll);
       FRAMETAP_TRY(interrupt());
       FRAMETAP_TRY(UpdateProgress(store_, recording_));
       if (std::all_of(recording_.processes().begin(), recording_.processes().end(), IsComplete)) {

@@ -30,7 +30,7 @@ struct Coverage {
 };
 
 using Coverages = absl::flat_hash_map<uint64_t, Coverage>;  // By agent.
-using Place = std::pair<uint64_t, uint32_t>;                // A function and a line.
+using CodeLine = std::pair<uint64_t, uint32_t>;                // A function and a line.
 
 struct Group {
   v1::ErrorCount error;  // Its type and origin.
@@ -38,10 +38,10 @@ struct Group {
   double estimate = 0;
   int64_t first_unix_ns = kEndOfTime;
   int64_t last_unix_ns = 0;
-  std::map<std::optional<Place>, uint64_t> catch_sites;
+  std::map<std::optional<CodeLine>, uint64_t> catch_sites;
 };
 
-Place PlaceOf(const v1::StackFrame& frame) { return {frame.function_id(), frame.line()}; }
+CodeLine CodeLineOf(const v1::StackFrame& frame) { return {frame.function_id(), frame.line()}; }
 
 absl::StatusOr<Coverages> ReadCoverages(Store& store, const Filter& filter, Interrupt interrupt,
                                         v1::ListErrorsResponse& response) {
@@ -88,18 +88,18 @@ absl::Status CountProcesses(Store& store, const Filter& filter, const Coverages&
 // Most frequent first.
 absl::StatusOr<std::vector<Group>> ReadGroups(Store& store, const Filter& filter,
                                               Coverages& coverages, Interrupt interrupt) {
-  std::map<std::pair<std::string, Place>, Group> by_origin;
+  std::map<std::pair<std::string, CodeLine>, Group> by_origin;
   const auto add = [&](const ErrorSum& sum) -> absl::StatusOr<bool> {
     FRAMETAP_TRY(interrupt());
     const v1::ErrorCount& seen = sum.seen;
-    Group& group = by_origin[{seen.type(), PlaceOf(seen.origin())}];
+    Group& group = by_origin[{seen.type(), CodeLineOf(seen.origin())}];
     group.error = seen;
     Accumulate(group.count, seen.count());
     group.estimate += static_cast<double>(sum.scaled) * coverages[sum.agent_id].Scale();
     group.first_unix_ns = std::min(group.first_unix_ns, sum.first_unix_ns);
     group.last_unix_ns = std::max(group.last_unix_ns, sum.last_unix_ns);
-    std::optional<Place> catch_site;
-    if (seen.has_catch_site()) catch_site = PlaceOf(seen.catch_site());
+    std::optional<CodeLine> catch_site;
+    if (seen.has_catch_site()) catch_site = CodeLineOf(seen.catch_site());
     Accumulate(group.catch_sites[catch_site], seen.count());
     return true;
   };

@@ -40,7 +40,7 @@ void Append(const TimelineSpan& span, v1::SpanRow& row) {
 }
 
 // Puts the call in the first row that is free by then. Returns whether there was one.
-bool Place(const TimelineSpan& call, const std::string& snapshot_id, v1::Track& track) {
+bool AddToTrack(const TimelineSpan& call, const std::string& snapshot_id, v1::Track& track) {
   const auto free = std::ranges::find_if(*track.mutable_rows(), [&call](const v1::SpanRow& row) {
     return *row.starts_ns().rbegin() + *row.durations_ns().rbegin() <= call.start_ns;
   });
@@ -186,7 +186,7 @@ void TimelineTracks::Finish(absl::flat_hash_map<uint64_t, v1::Process> processes
     }
     std::ranges::sort(track.probed_calls, {}, [](const auto& call) { return call.first.start_ns; });
     for (const auto& [span, id] : track.probed_calls) {
-      if (!Place(span, id, out)) response_.set_spans_omitted(response_.spans_omitted() + 1);
+      if (!AddToTrack(span, id, out)) response_.set_spans_omitted(response_.spans_omitted() + 1);
     }
   }
 }

@@ -11,7 +11,7 @@ namespace frametap::sqlite {
 namespace {
 
 // By tier. Each divides the next.
-constexpr std::array<int64_t, 3> kSlotNs = {1, kMinuteNs, kHourNs};
+constexpr std::array<int64_t, 3> kErrorSlotNs = {1, kMinuteNs, kHourNs};
 // Where a range cuts a stretch, it takes an even share. Only the shortness of a stretch that was
 // partly seen keeps that near the truth.
 constexpr int64_t kMaxPartlySeenNs = kMinuteNs;
@@ -63,7 +63,7 @@ class Summation {
 
   absl::Status Add(int tier, int64_t from, int64_t to) {
     if (from >= to) return absl::OkStatus();
-    const int64_t width = kSlotNs[tier];
+    const int64_t width = kErrorSlotNs[tier];
     const int64_t first = (from + width - 1) / width * width;
     const int64_t last = to / width * width;
     if (first >= last) return Add(tier - 1, from, to);
@@ -120,12 +120,12 @@ absl::Status InsertErrorReports(Connection& connection, const v1::Batch& batch, 
     const int64_t end = report.end_unix_ns();
     for (const v1::ErrorCount& error : report.counts()) {
       FRAMETAP_ASSIGN(const int64_t site, SiteOf(connection, error));
-      for (size_t tier = 0; tier < kSlotNs.size(); ++tier) {
+      for (size_t tier = 0; tier < kErrorSlotNs.size(); ++tier) {
         FRAMETAP_TRY(connection.Run(
             "INSERT INTO error_sums VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?9)"
             " ON CONFLICT (service, tier, time_ns, agent, site) DO UPDATE SET count = count + ?7,"
             " scaled = scaled + ?8, first_ns = min(first_ns, ?9), last_ns = max(last_ns, ?9)",
-            process.service(), tier, end - end % kSlotNs[tier], process.agent_id(), site, series,
+            process.service(), tier, end - end % kErrorSlotNs[tier], process.agent_id(), site, series,
             error.count(), Scaled(error.count(), report), end));
       }
     }
@@ -137,7 +137,7 @@ absl::Status ScanErrorSums(Connection& connection, const Filter& filter,
                            Store::Visitor<ErrorSum> visit) {
   FRAMETAP_ASSIGN(SeriesSet series, MatchingSeries(connection, filter));
   Summation summation(connection, filter, std::move(series));
-  FRAMETAP_TRY(summation.Add(kSlotNs.size() - 1, filter.since_unix_ns, filter.until_unix_ns));
+  FRAMETAP_TRY(summation.Add(kErrorSlotNs.size() - 1, filter.since_unix_ns, filter.until_unix_ns));
   return summation.Visit(visit);
 }
 

@@ -14,7 +14,6 @@ namespace {
 
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
-using enum Verdict;
 
 std::string Ints(std::initializer_list<std::pair<std::string_view, int>> values,
                  Omission omission = Omission::kNone) {
@@ -33,7 +32,7 @@ Verdict Judge(std::string_view text, std::initializer_list<std::string_view> lis
   std::string error;
   const std::optional<Condition> condition = Condition::Parse(text, &error);
   EXPECT_EQ(error, "");
-  return condition ? condition->Judge(lists, duration_ns) : kUnknown;
+  return condition ? condition->Judge(lists, duration_ns) : Verdict::kUnknown;
 }
 
 std::string ErrorOf(std::string_view text) {
@@ -63,26 +62,26 @@ TEST(Condition, ReadsLiteralsAndPrecedenceAsPythonDoes) {
         "9007199254740993 > 9007199254740992.0", "18446744073709551616 == 18446744073709551616.0",
         "1 or 0 and 0", "not 1 == 2", "not (0 or ())", "not {}", "'\\u00e9' in 'aé'",
         "(1, 2) < (1, 3) and\n[] != ()", "97 in b'a'", "1 is not True"}) {
-    EXPECT_EQ(Judge(text), kTrue) << text;
+    EXPECT_EQ(Judge(text), Verdict::kTrue) << text;
   }
 }
 
 TEST(Condition, UnknownGivesWayOnlyToWhatDecides) {
-  EXPECT_EQ(Judge("@duration > 1s and 0"), kFalse);
-  EXPECT_EQ(Judge("@duration > 1s or 1"), kTrue);
-  EXPECT_EQ(Judge("not @duration > 1s and 1"), kUnknown);
-  EXPECT_EQ(Judge("1 < 'a' or 0"), kUnknown);
-  EXPECT_EQ(Judge("1m30s >= @duration > 0", {}, 90'000'000'000), kTrue);
+  EXPECT_EQ(Judge("@duration > 1s and 0"), Verdict::kFalse);
+  EXPECT_EQ(Judge("@duration > 1s or 1"), Verdict::kTrue);
+  EXPECT_EQ(Judge("not @duration > 1s and 1"), Verdict::kUnknown);
+  EXPECT_EQ(Judge("1 < 'a' or 0"), Verdict::kUnknown);
+  EXPECT_EQ(Judge("1m30s >= @duration > 0", {}, 90'000'000'000), Verdict::kTrue);
 }
 
 TEST(Condition, SearchesListsInOrder) {
   const std::string globals = Ints({{"x", 2}, {"y", 3}});
-  EXPECT_EQ(Judge("x == 1 and y == 3 and missing(z)", {"", Ints({{"x", 1}}), globals}), kTrue);
+  EXPECT_EQ(Judge("x == 1 and y == 3 and missing(z)", {"", Ints({{"x", 1}}), globals}), Verdict::kTrue);
   const std::string cut = Ints({}, Omission::kSize);
-  EXPECT_EQ(Judge("y == 3", {cut, globals}), kUnknown);
-  EXPECT_EQ(Judge("z not in []", {cut}), kUnknown);
-  EXPECT_EQ(Judge("@return == 1 and not @exception", {cut, Ints({{"@return", 1}})}), kTrue);
-  EXPECT_EQ(Judge("x == 1", {"not a list"}), kUnknown);
+  EXPECT_EQ(Judge("y == 3", {cut, globals}), Verdict::kUnknown);
+  EXPECT_EQ(Judge("z not in []", {cut}), Verdict::kUnknown);
+  EXPECT_EQ(Judge("@return == 1 and not @exception", {cut, Ints({{"@return", 1}})}), Verdict::kTrue);
+  EXPECT_EQ(Judge("x == 1", {"not a list"}), Verdict::kUnknown);
 }
 
 TEST(Condition, WhatWasSettledIsNotReadAgain) {
@@ -98,8 +97,8 @@ TEST(Condition, WhatWasSettledIsNotReadAgain) {
   const auto condition = Condition::Parse("x == 1 and @duration > 1ns", nullptr);
   ASSERT_TRUE(condition);
   condition::Settled settled;
-  EXPECT_EQ(Evaluate(condition->program(), source, std::nullopt, settled), kUnknown);
-  EXPECT_EQ(Evaluate(condition->program(), source, 2, settled), kTrue);
+  EXPECT_EQ(Evaluate(condition->program(), source, std::nullopt, settled), Verdict::kUnknown);
+  EXPECT_EQ(Evaluate(condition->program(), source, 2, settled), Verdict::kTrue);
 }
 
 TEST(Condition, AnErrorPointsAtItsCharacter) {

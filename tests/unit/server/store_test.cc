@@ -2,7 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "absl/strings/str_cat.h"
-#include "server/query/perfetto.pb.h"
+#include "server/query/export/perfetto.pb.h"
 #include "server/store/profile_merger.h"
 #include "tests/unit/server/store_fixture.h"
 
