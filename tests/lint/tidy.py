@@ -1,4 +1,4 @@
-"""Runs clang-tidy once per file, though the extension's files are compiled once per Python."""
+"""Runs clang-tidy once per unit of compilation, which is mostly a whole folder."""
 
 import json
 import os
@@ -9,6 +9,7 @@ from pathlib import Path
 
 BUILD = Path("build")
 ABI = re.compile(r"frametap_agent_3\.(\d+)(t?)")
+INCLUDE = re.compile(r'#include "(.*)"')
 
 
 def _abi(entry: dict[str, str]) -> tuple[int, str]:
@@ -16,33 +17,40 @@ def _abi(entry: dict[str, str]) -> tuple[int, str]:
     return (int(match[1]), match[2]) if match else (0, "")
 
 
-def _write_database(folder: Path) -> set[str]:
-    """Keeps the newest Python's commands and, for agent/cpython, the oldest's too."""
-    by_file: dict[str, list[dict[str, str]]] = {}
+def _write_database(folder: Path) -> dict[str, set[str]]:
+    """Keeps the newest Python's commands and, for agent/cpython, the oldest's too.
+
+    Returns the sources of each unit.
+    """
+    by_sources: dict[frozenset[str], list[dict[str, str]]] = {}
     for entry in json.loads((BUILD / "compile_commands.json").read_text()):
-        by_file.setdefault(os.path.relpath(entry["file"]), []).append(entry)
-    kept = []
-    for path, entries in by_file.items():
+        unit = entry["file"]
+        included = INCLUDE.findall(Path(unit).read_text()) if "/Unity/" in unit else [unit]
+        by_sources.setdefault(frozenset(map(os.path.relpath, included)), []).append(entry)
+    kept, units = [], {}
+    for sources, entries in by_sources.items():
         entries.sort(key=_abi)
-        kept.append(entries[-1])
-        if path.startswith("agent/cpython/") and len(entries) > 1:
-            kept.append(entries[0])
+        versioned = len(entries) > 1 and min(sources).startswith("agent/cpython/")
+        for entry in (entries[0], entries[-1]) if versioned else entries[-1:]:
+            kept.append(entry)
+            units[entry["file"]] = set(sources)
     folder.mkdir(exist_ok=True)
     (folder / "compile_commands.json").write_text(json.dumps(kept))
-    return set(by_file)
+    return units
 
 
 def check(paths: list[str]) -> bool:
     """Headers are checked through the sources that include them."""
     database = BUILD / "tidy"
-    compiled = _write_database(database)
+    units = _write_database(database)
 
-    def tidy(path: str) -> bool:
-        command = ["clang-tidy", "--quiet", "-p", str(database), path]
+    def tidy(unit: str) -> bool:
+        command = ["clang-tidy", "--quiet", "--config-file=.clang-tidy", "-p", str(database), unit]
         result = subprocess.run(command, capture_output=True, text=True)
         if result.returncode:
             print(result.stdout or result.stderr, end="", flush=True)
         return result.returncode == 0
 
+    wanted = [unit for unit, sources in units.items() if not sources.isdisjoint(paths)]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        return all(list(pool.map(tidy, [path for path in paths if path in compiled])))
+        return all(list(pool.map(tidy, wanted)))
