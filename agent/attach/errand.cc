@@ -97,7 +97,7 @@ absl::StatusOr<std::string> RunErrand(const Process& process, const Interpreter&
         "its Python is starting or exiting, or an audit hook forbids running code. Try again "
         "later");
   }
-  const std::string text = ascii::Excerpt(reply.substr(1), kReplyBytes);
+  std::string text = ascii::Excerpt(reply.substr(1), kReplyBytes);
   if (reply.starts_with('+')) return text;
   return absl::FailedPreconditionError(text);
 }

@@ -197,7 +197,9 @@ const Subject& Recording::SubjectOf(Event event) const {
   return log_.SubjectOf(event);
 }
 
-bool IsEventWanted(EventKind kind) { return recordings.first != nullptr && Covers(recordings.wanted, kind); }
+bool IsEventWanted(EventKind kind) {
+  return recordings.first != nullptr && Covers(recordings.wanted, kind);
+}
 
 bool DeliverOccurrence(const Occurrence& occurrence) {
   ThreadRecordings& thread = recordings;

@@ -40,7 +40,7 @@ void AddStatistics(const v1::FunctionStatistics& statistics, JsonObject& row) {
 }
 
 std::string CallsText(const v1::FunctionStatistics& statistics, bool estimated) {
-  const std::string count = (estimated ? "~" : "") + CountText(statistics.calls());
+  std::string count = (estimated ? "~" : "") + CountText(statistics.calls());
   if (!statistics.has_calls_interval() || statistics.calls() == 0) return count;
   const auto reach = static_cast<double>(statistics.calls_interval().high() - statistics.calls());
   return absl::StrCat(count, " ±", std::ceil(100 * reach / static_cast<double>(statistics.calls())),

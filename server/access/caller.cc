@@ -68,7 +68,7 @@ absl::Status Caller::Audit(v1::AuditEntry& entry) const {
                       {"service", entry.service()},
                       {"detail", entry.detail()}});
   }
-  const absl::Status status =
+  absl::Status status =
       store_->PutAuditEntry(entry.unix_ns(), entry.service(), entry.SerializeAsString());
   if (status.ok()) return status;
   LogWarning("cannot write the audit log", status);

@@ -30,7 +30,7 @@ struct Coverage {
 };
 
 using Coverages = absl::flat_hash_map<uint64_t, Coverage>;  // By agent.
-using CodeLine = std::pair<uint64_t, uint32_t>;                // A function and a line.
+using CodeLine = std::pair<uint64_t, uint32_t>;             // A function and a line.
 
 struct Group {
   v1::ErrorCount error;  // Its type and origin.

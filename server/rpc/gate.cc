@@ -87,7 +87,9 @@ class Gate::TokenCheck final : public grpc::AuthMetadataProcessor {
 class Gate::Escort final : public hooks::Interceptor {
  public:
   Escort(Gate& gate, hooks::ServerRpcInfo& call)
-      : gate_(gate), context_(*call.server_context()), method_(FindMethod(call.method())),
+      : gate_(gate),
+        context_(*call.server_context()),
+        method_(FindMethod(call.method())),
         is_stream_(call.type() != hooks::ServerRpcInfo::Type::UNARY) {}
 
   ~Escort() override {

@@ -1,6 +1,7 @@
 """server_worker.py [LAUNCHER...]: as call_worker.py, for the demo's shop under gunicorn.
 
-The load comes from this process, which shares its core with the server. Its own CPU time is left out.
+The load comes from this process, which shares its core with the server. Its own CPU time is
+left out.
 """
 
 import json
@@ -22,7 +23,8 @@ def request(number):
     tenant, order = load.make_order(number)
     body = json.dumps(order)
     head = f"POST /checkout HTTP/1.1\r\nHost: shop\r\nX-Tenant: {tenant}\r\n"
-    return f"{head}Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+    head += f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n"
+    return f"{head}\r\n{body}".encode()
 
 
 def do_round(address, requests):

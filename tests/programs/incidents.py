@@ -3,6 +3,7 @@
 An even seed plants a cause, and an odd one makes calls fail for no reason that their values show.
 """
 
+import contextlib
 import datetime
 import decimal
 import json
@@ -12,8 +13,36 @@ import time
 import types
 import uuid
 
-NOUNS = "account cart device event file invoice job message plan region route shipment".split()
-TRAITS = "age code color depth flag grade kind level mode price score size state zone".split()
+NOUNS = [
+    "account",
+    "cart",
+    "device",
+    "event",
+    "file",
+    "invoice",
+    "job",
+    "message",
+    "plan",
+    "region",
+    "route",
+    "shipment",
+]
+TRAITS = [
+    "age",
+    "code",
+    "color",
+    "depth",
+    "flag",
+    "grade",
+    "kind",
+    "level",
+    "mode",
+    "price",
+    "score",
+    "size",
+    "state",
+    "zone",
+]
 CAUSES = ["value", "rare value", "missing", "type", "none", "length", "text length", "threshold"]
 
 
@@ -126,10 +155,8 @@ def incident(seed):
         scope["now"][0] = n
         # It goes with the cause, but less closely than the cause itself.
         echo = rng.random() < (0.7 if n in caused else 0.1)
-        try:
+        with contextlib.suppress(ValueError):
             scope[f"case{seed}"](subject(n, n in caused), context(n), echo)
-        except ValueError:
-            pass
     time.sleep(calls * 40e-6)  # Or the probe would outrun its budget, and rest.
     planted = {"path": None if seed % 2 else path, "cause": cause, "rarity": rarity}
     print(json.dumps({"function": f"incidents.case{seed}", "calls": calls, **planted}), flush=True)

@@ -6,8 +6,9 @@ CPYTHON_TESTS may name a folder with the tests, for a Python that comes without 
 import json
 import os
 import sys
-import test
 import unittest
+
+import test
 
 if "CPYTHON_TESTS" in os.environ:
     test.__path__.append(os.environ["CPYTHON_TESTS"])

@@ -105,7 +105,7 @@ void PathIndex::AddRow(uint32_t row) {
   row_ = row;
   const EntryValues lists = rows_[row]->lists();
   for (uint32_t scope = 0; scope < kScopes; ++scope) {
-    Visit(scope, ReadValues(lists[scope]), lists[scope].data());
+    Visit(scope, ReadValues(lists[scope]), std::to_address(lists[scope].begin()));
   }
 }
 

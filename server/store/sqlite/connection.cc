@@ -96,7 +96,7 @@ absl::Status Connection::CopyTo(const std::string& path,
     return (*static_cast<decltype(interrupt)*>(check))().ok() ? 0 : 1;
   };
   sqlite3_progress_handler(database_.get(), kStepsBetweenChecks, is_interrupted, &interrupt);
-  const absl::Status status = Run("VACUUM INTO ?", path);
+  absl::Status status = Run("VACUUM INTO ?", path);
   sqlite3_progress_handler(database_.get(), 0, nullptr, nullptr);
   FRAMETAP_TRY(interrupt());
   return status;

@@ -125,8 +125,8 @@ absl::Status InsertErrorReports(Connection& connection, const v1::Batch& batch, 
             "INSERT INTO error_sums VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?9)"
             " ON CONFLICT (service, tier, time_ns, agent, site) DO UPDATE SET count = count + ?7,"
             " scaled = scaled + ?8, first_ns = min(first_ns, ?9), last_ns = max(last_ns, ?9)",
-            process.service(), tier, end - end % kErrorSlotNs[tier], process.agent_id(), site, series,
-            error.count(), Scaled(error.count(), report), end));
+            process.service(), tier, end - end % kErrorSlotNs[tier], process.agent_id(), site,
+            series, error.count(), Scaled(error.count(), report), end));
       }
     }
   }

@@ -126,7 +126,8 @@ def test_a_burst_is_not_blamed_on_ids_or_times(home):
             if 500 <= ticket and random.random() < 0.8: raise ValueError
         def arguments(n):
             day = datetime.date(2027, 1, 1 + n // 100)
-            return dict(request_id=n, sent=time.time(), ticket=n, day=day, key=uuid.uuid4(), name=f"r{n * 2}")
+            return dict(request_id=n, sent=time.time(), ticket=n, day=day,
+                        key=uuid.uuid4(), name=f"r{n * 2}")
     """
     record(home, source, 600)
     findings, notes = explain(home)

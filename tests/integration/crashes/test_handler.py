@@ -187,7 +187,8 @@ def test_a_python_handler_set_later_runs_and_an_abort_is_still_caught(home, scri
         import time
         faults.handler_of.restype = ctypes.c_void_p
         ours = faults.handler_of(signal.SIGABRT)
-        assert signal.signal(signal.SIGABRT, lambda *_: print("handled", flush=True)) == signal.SIG_DFL
+        before = signal.signal(signal.SIGABRT, lambda *_: print("handled", flush=True))
+        assert before == signal.SIG_DFL
         while faults.handler_of(signal.SIGABRT) != ours: time.sleep(0.01)
         signal.raise_signal(signal.SIGABRT)
         def work(n): os.abort()

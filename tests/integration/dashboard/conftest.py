@@ -20,7 +20,9 @@ def shared(home):
 
     def start(*flags, tls=None):
         roles = ("ingest", "read", "probe")
-        tokens = {role: home.cli("token", "add", role, "--role", role).stdout.strip() for role in roles}
+        tokens = {
+            role: home.cli("token", "add", role, "--role", role).stdout.strip() for role in roles
+        }
         with socket.create_server(("127.0.0.1", 0)) as probe:
             address = f"127.0.0.1:{probe.getsockname()[1]}"
         collector = home.popen(FRAMETAP + "d", "--http", address, *flags)
@@ -36,7 +38,9 @@ def shop(home):
 
     def start(*flags):
         _, port = home.serve("-w", 2, "--preload", flags=flags)
-        home.popen(sys.executable, "load.py", "--port", port, "--seconds", 100, "--rate", 300, cwd=SHOP)
+        home.popen(
+            sys.executable, "load.py", "--port", port, "--seconds", 100, "--rate", 300, cwd=SHOP
+        )
         eventually(lambda: home.calls("pricing.checkout"))
         return port
 

@@ -22,7 +22,11 @@ class Gateway:
             connection = http.client.HTTPSConnection("127.0.0.1", self.port, context=self.tls)
         else:
             connection = http.client.HTTPConnection("127.0.0.1", self.port)
-        headers = {"Authorization": f"Bearer {self.token}", "Content_Type": "application/json", **headers}
+        headers = {
+            "Authorization": f"Bearer {self.token}",
+            "Content_Type": "application/json",
+            **headers,
+        }
         given = {name.replace("_", "-"): text for name, text in headers.items() if text is not None}
         connection.request(method, path, body, given)
         return connection.getresponse()

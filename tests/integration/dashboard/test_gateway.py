@@ -20,7 +20,12 @@ APP = {"selection": {"service": "app"}}
 def listening_addresses(pid):
     """Those of its TCP sockets, as the kernel writes them."""
     sockets = {path.readlink().name for path in Path(f"/proc/{pid}/fd").iterdir() if path.exists()}
-    rows = [line.split() for name in ("tcp", "tcp6") if (table := Path(f"/proc/{pid}/net/{name}")).exists() for line in table.read_text().splitlines()]
+    rows = [
+        line.split()
+        for name in ("tcp", "tcp6")
+        if (table := Path(f"/proc/{pid}/net/{name}")).exists()
+        for line in table.read_text().splitlines()
+    ]
     return [row[1] for row in rows if row[3] == "0A" and f"socket:[{row[9]}]" in sockets]
 
 
@@ -45,9 +50,19 @@ def test_a_port_in_use_is_refused_even_if_its_owner_would_share_it(home):
 def test_no_data_comes_without_a_token(home, gateway):
     home.console("def f(): pass\n")
     assert gateway.call(PROCESSES)["processes"][0]["process"]["service"] == "app"
-    wrong = (None, "", "Bearer ", "Bearer wrong", gateway.token, "Bearer \xe9", f"Bearer {gateway.token}x")
+    wrong = (
+        None,
+        "",
+        "Bearer ",
+        "Bearer wrong",
+        gateway.token,
+        "Bearer \xe9",
+        f"Bearer {gateway.token}x",
+    )
     for authorization in wrong:
-        answer = gateway.call(PROCESSES, status=401, Authorization=authorization, Cookie=f"token={gateway.token}")
+        answer = gateway.call(
+            PROCESSES, status=401, Authorization=authorization, Cookie=f"token={gateway.token}"
+        )
         assert list(answer) == ["error"]
     streamed = gateway.call(PROCESSES, Authorization="Bearer wrong", Accept="application/jsonl")
     assert streamed["error"]["status"] == "UNAUTHENTICATED"
@@ -64,7 +79,13 @@ def test_other_sites_and_rebound_names_are_refused(gateway):
     port = gateway.port
     for host in (f"localhost:{port}", "LOCALHOST", "[::1]:9", "[::1]"):
         gateway.call(PROCESSES, Host=host)
-    for host in (f"rebound.test:{port}", "localhost.rebound.test", "127.0.0.1.test", "localhost:x", ""):
+    for host in (
+        f"rebound.test:{port}",
+        "localhost.rebound.test",
+        "127.0.0.1.test",
+        "localhost:x",
+        "",
+    ):
         gateway.call(PROCESSES, status=403, Host=host, Sec_Fetch_Site="same-origin")
         assert gateway.send("GET", "/", Host=host).status == 403
 
@@ -83,7 +104,9 @@ def test_other_sites_and_rebound_names_are_refused(gateway):
 
 def test_pages_come_whole_with_a_strict_policy_and_no_cookie(gateway):
     for path in ("/", "/main.js", "/main.css", "/licenses.txt"):
-        response = gateway.send("GET", path, Authorization=None, Accept_Encoding="br", Range="bytes=0-,0-")
+        response = gateway.send(
+            "GET", path, Authorization=None, Accept_Encoding="br", Range="bytes=0-,0-"
+        )
         policy = response.getheader("Content-Security-Policy")
         assert policy.startswith("default-src 'none'; script-src 'self'; style-src 'self';")
         assert "unsafe" not in policy and "frame-ancestors 'none'" in policy
@@ -99,7 +122,9 @@ def test_bad_requests_get_their_cause(home, gateway):
     def message(rpc, request, status, **headers):
         return gateway.call(rpc, request, status, **headers)["error"]["message"]
 
-    assert "did you mean app" in message(QUERY + "Top", {"selection": {"service": "apq"}}, 404).replace("'", "")
+    assert "did you mean app" in message(
+        QUERY + "Top", {"selection": {"service": "apq"}}, 404
+    ).replace("'", "")
     assert "no RPC" in message(QUERY + "Nothing%ff%22", {}, 404)
     assert "needs gRPC" in message("frametap.v1.IngestService/Connect", {}, 501)
     assert "selektion" in message(PROCESSES, {"selektion": {}}, 400)
@@ -111,7 +136,11 @@ def test_bad_requests_get_their_cause(home, gateway):
 
 
 def add_probe(gateway, **fields):
-    request = {"service": "app", "probe": {"kind": "PROBE_KIND_WATCH", "target": "__main__.f"}, **fields}
+    request = {
+        "service": "app",
+        "probe": {"kind": "PROBE_KIND_WATCH", "target": "__main__.f"},
+        **fields,
+    }
     return gateway.call(CONTROL + "AddProbe", request)["probe"]["probe"]["id"]
 
 
@@ -133,7 +162,9 @@ def test_a_long_call_ends_with_its_reader(home, gateway):
     home.console("def f(x): pass\n")
 
     def record(seconds, **headers):
-        return gateway.post(CONTROL + "Record", {"service": "app", "durationNs": int(seconds * 1e9)}, **headers)
+        return gateway.post(
+            CONTROL + "Record", {"service": "app", "durationNs": int(seconds * 1e9)}, **headers
+        )
 
     with record(600, Accept="application/jsonl"):
         eventually(lambda: gateway.post(QUERY + "GetTimeline", APP).status == 200)
@@ -176,7 +207,9 @@ def test_tls_serves_any_name_and_nothing_in_the_clear(home, shared):
     home.cli("setup", home.folder / "keys", "--host", "127.0.0.1")
     keys = home.folder / "keys" / "collector"
     trust = ssl.create_default_context(cafile=keys / "ca.pem")
-    gateway, tokens = shared("--tls-cert", keys / "cert.pem", "--tls-key", keys / "key.pem", tls=trust)
+    gateway, tokens = shared(
+        "--tls-cert", keys / "cert.pem", "--tls-key", keys / "key.pem", tls=trust
+    )
     gateway.token = tokens["read"]
     gateway.call(PROCESSES, Host="collector.test", Origin="https://collector.test")
     gateway.call(PROCESSES, status=403, Host="collector.test", Origin="http://collector.test")

@@ -43,7 +43,9 @@ def test_the_failing_checkouts_lack_a_weight(page, expect, gateway, shop):
     link(page.get_by_role("region", name="Called from"), "pricing.checkout").click()
     link(page, "Explain failures").click()
     finding = first_finding(page)
-    expect(finding.get_by_role("heading")).to_contain_text("order.items[*]['dims']['weight_g'] missing")
+    expect(finding.get_by_role("heading")).to_contain_text(
+        "order.items[*]['dims']['weight_g'] missing"
+    )
 
     link(finding, "Beside another call").click()
     mismatch = page.get_by_role("row", name="order.items[3]['dims']['weight_g']")
@@ -87,7 +89,9 @@ def test_the_wrong_discount_comes_of_tiers_out_of_order(page, expect, gateway, s
     page.get_by_label("Line by line").check()
     page.get_by_role("button", name="Add probe").click()
 
-    expect(page.get_by_role("table", name="Where it is armed").get_by_text("armed").first).to_be_visible()
+    expect(
+        page.get_by_role("table", name="Where it is armed").get_by_text("armed").first
+    ).to_be_visible()
     changes = page.get_by_role("table", name="Lines").get_by_text("pct =")
     expect(changes).to_have_text(["pct = 0", "pct = 10", "pct = 15", "pct = 5"])
     page.get_by_role("button", name="Remove").click()
@@ -102,7 +106,9 @@ def test_the_wrong_discount_comes_of_tiers_out_of_order(page, expect, gateway, s
 
 def test_the_crash_comes_of_a_gift_note(page, expect, gateway, shop):
     port = shop()
-    subprocess.run([sys.executable, "load.py", "--port", str(port), "--crash"], cwd=SHOP, check=True)
+    subprocess.run(
+        [sys.executable, "load.py", "--port", str(port), "--crash"], cwd=SHOP, check=True
+    )
     page.goto(gateway.address)
     link(page, "1 crash").click()
     expect(page.get_by_role("row", name="SIGSEGV")).to_contain_text("receipt.note_width")

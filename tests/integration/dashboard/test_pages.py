@@ -11,7 +11,9 @@ from harness import FRAMETAP, eventually
 
 pytestmark = [pytest.mark.once, pytest.mark.tools]
 
-SERVICE, FUNCTION, VALUE = (f"<b id=leak>{word}<img src=x onerror=alert(1)>" for word in ("service", "function", "value"))
+SERVICE, FUNCTION, VALUE = (
+    f"<b id=leak>{word}<img src=x onerror=alert(1)>" for word in ("service", "function", "value")
+)
 
 MARKUP = f"""
     import time
@@ -50,7 +52,12 @@ def test_markup_in_a_service_a_function_and_a_value_stays_text(home, page, expec
 
     page.goto(gateway.address)
     shows(SERVICE)
-    for tab, text in ("Functions", FUNCTION), ("Errors", VALUE), ("Snapshots", VALUE), ("Flame graph", FUNCTION):
+    for tab, text in (
+        ("Functions", FUNCTION),
+        ("Errors", VALUE),
+        ("Snapshots", VALUE),
+        ("Flame graph", FUNCTION),
+    ):
         page.get_by_role("navigation").get_by_text(tab).click()
         shows(text)
     page.locator("g", has_text=FUNCTION).hover()
@@ -61,7 +68,11 @@ def test_markup_in_a_service_a_function_and_a_value_stays_text(home, page, expec
     shows(f"frametap record '{SERVICE}'")
     page.get_by_role("button", name="Record").click()
     timeline = page.get_by_role("application", name="Timeline")
-    expect(page.get_by_text("1 s of 1 s in view").or_(page.get_by_text(re.compile(r"(\S+ m?s) of \1 in view")))).to_be_visible()
+    expect(
+        page.get_by_text("1 s of 1 s in view").or_(
+            page.get_by_text(re.compile(r"(\S+ m?s) of \1 in view"))
+        )
+    ).to_be_visible()
     timeline.press("w")
     expect(page).to_have_url(re.compile("zoom="))
 
@@ -124,7 +135,9 @@ def test_a_shared_collector_takes_a_token_and_keeps_to_its_role(home, page, expe
     gateway.call(QUERY + "ListProcesses", status=401)
 
 
-def test_an_empty_collector_gives_the_command_and_a_stopped_one_says_so(home, page, expect, gateway):
+def test_an_empty_collector_gives_the_command_and_a_stopped_one_says_so(
+    home, page, expect, gateway
+):
     page.goto(gateway.address)
     expect(page.get_by_text("frametap run --service NAME")).to_be_visible()
     home.cli("stop")

@@ -55,7 +55,9 @@ def test_threads_tasks_and_probed_calls(home, gateway):
     recording = gateway.post(CONTROL + "Record", request, Accept="application/jsonl")
 
     def ask(**fields):
-        with gateway.post(QUERY + "GetTimeline", {"selection": {"service": "app"}, **fields}) as response:
+        with gateway.post(
+            QUERY + "GetTimeline", {"selection": {"service": "app"}, **fields}
+        ) as response:
             return json.load(response)
 
     def spans(name=None, **fields):
@@ -86,8 +88,14 @@ def test_threads_tasks_and_probed_calls(home, gateway):
     tracks = collections.defaultdict(list)
     for track in timeline["tracks"]:
         tracks[track["kind"]].append(spans_of(timeline, track))
-    by_coroutine = {task[0].name: [(span.name, span.depth) for span in task] for task in tracks["TRACK_KIND_TASKS"]}
-    assert (by_coroutine["job"].count(("job", 0)), by_coroutine["job"].count(("inner", 1))) == (6, 6)
+    by_coroutine = {
+        task[0].name: [(span.name, span.depth) for span in task]
+        for task in tracks["TRACK_KIND_TASKS"]
+    }
+    assert (by_coroutine["job"].count(("job", 0)), by_coroutine["job"].count(("inner", 1))) == (
+        6,
+        6,
+    )
     assert ("main", 0) in by_coroutine["main"]
     assert len(tracks["TRACK_KIND_THREAD"]) == 2
     [probed] = tracks["TRACK_KIND_PROBED_CALLS"]

@@ -12,10 +12,20 @@ import pytest
 from harness import FRAMETAP, PROGRAMS, ROOT
 
 PYTHON = os.environ.get("REGRESSION_PYTHON", sys.executable)
-MODULES = """
-    test_generators test_yield_from test_coroutines test_asyncgen test_exceptions test_raise
-    test_frame test_sys_settrace test_sys_setprofile test_threading test_weakref test_gc
-""".split()
+MODULES = [
+    "test_generators",
+    "test_yield_from",
+    "test_coroutines",
+    "test_asyncgen",
+    "test_exceptions",
+    "test_raise",
+    "test_frame",
+    "test_sys_settrace",
+    "test_sys_setprofile",
+    "test_threading",
+    "test_weakref",
+    "test_gc",
+]
 
 
 @pytest.mark.tools

@@ -76,11 +76,13 @@ TEST(Condition, UnknownGivesWayOnlyToWhatDecides) {
 
 TEST(Condition, SearchesListsInOrder) {
   const std::string globals = Ints({{"x", 2}, {"y", 3}});
-  EXPECT_EQ(Judge("x == 1 and y == 3 and missing(z)", {"", Ints({{"x", 1}}), globals}), Verdict::kTrue);
+  EXPECT_EQ(Judge("x == 1 and y == 3 and missing(z)", {"", Ints({{"x", 1}}), globals}),
+            Verdict::kTrue);
   const std::string cut = Ints({}, Omission::kSize);
   EXPECT_EQ(Judge("y == 3", {cut, globals}), Verdict::kUnknown);
   EXPECT_EQ(Judge("z not in []", {cut}), Verdict::kUnknown);
-  EXPECT_EQ(Judge("@return == 1 and not @exception", {cut, Ints({{"@return", 1}})}), Verdict::kTrue);
+  EXPECT_EQ(Judge("@return == 1 and not @exception", {cut, Ints({{"@return", 1}})}),
+            Verdict::kTrue);
   EXPECT_EQ(Judge("x == 1", {"not a list"}), Verdict::kUnknown);
 }
 

@@ -13,7 +13,10 @@ export function App() {
   const token = useToken();
   const [started, setStarted] = useState(false);
   const { mutate, isPending, error, reset } = useMutation({
- mutationFn: signIn, onSettled: () => setStarted(true), gcTime: 0 });
+    mutationFn: signIn,
+    onSettled: () => setStarted(true),
+    gcTime: 0,
+  });
 
   useEffect(() => {
     const readAddress = () => {

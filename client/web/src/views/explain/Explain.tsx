@@ -87,7 +87,7 @@ function Result({ calls, from, to }: { calls: Calls; from: string; to: string })
   const { state, running, error, start, stop } = useStream(
     QueryService.method.explain,
     latest,
-    NO_MESSAGE as Message,
+    NO_MESSAGE,
   );
   const selection = () => scope.between(scope.since, "").selection(Date.now());
   const probe = (
