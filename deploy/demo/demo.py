@@ -70,8 +70,12 @@ def tour(port: str) -> None:
     show("snapshots", "shop", "pricing.checkout", "--limit", "1")
     print("\nOne checkout in 50 fails with a bare 500. Why?")
     show("errors", "shop")
+    print("\nWhat sets those calls apart from the others?")
+    show("explain", "shop", "pricing.checkout", "--failed")
     print("\nOne in 200 is far slower than the rest. Where does its time go?")
     show("trace", "shop", "pricing.checkout", "--over", "10ms", "--hits", "1")
+    print("\nWhich orders are those?")
+    show("explain", "shop", "pricing.checkout", "--over", "10ms")
     print("\nLarge orders with the coupon BULK get too little off. What happens, line by line?")
     when = 'coupon.kind == "tiered" and subtotal >= 20000'
     show("watch", "shop", "pricing.discount", "--when", when, "--lines", "--hits", "1")

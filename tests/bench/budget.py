@@ -4,16 +4,15 @@ The cost is below the machine's noise, so a process with the agent runs beside o
 swap cores twice a second. The interval is a 95% one over such pairs.
 """
 
-import math
 import os
 import statistics
 import time
 
+import targets
 import workers
-from common import ask, cpu_ns, print_table, scratch_home, uplinks
+from common import ask, cpu_ns, margin, print_table, scratch_home, uplinks
 
 PAIRS = 6
-T_95 = 2.571  # Student's, for PAIRS - 1 degrees of freedom.
 SWAPS = 6
 # The agent's savings from before the load are spent by then.
 SETTLING_SECONDS = 1.5
@@ -56,14 +55,17 @@ def time_pair(python, workload, flags, target):
 
 
 def interval(shares):
-    margin = T_95 * statistics.stdev(shares) / math.sqrt(len(shares))
-    return f"{100 * statistics.mean(shares):.1f} ± {100 * margin:.1f}"
+    return f"{100 * statistics.mean(shares):.1f} ± {100 * margin(shares):.1f}"
 
 
 def run(options):
     pythons = workers.one_for_each_hook(options)
-    rows = [
-        [title, *(interval([time_pair(python, *case) for _ in range(PAIRS)]) for python in pythons)]
-        for title, *case in CASES
-    ]
+    rows = []
+    for title, workload, flags, target in CASES:
+        shares = [
+            [time_pair(python, workload, flags, target) for _ in range(PAIRS)] for python in pythons
+        ]
+        rows.append([title, *map(interval, shares)])
+        pooled = [share for each in shares for share in each]
+        targets.extra_cpu(title[0].upper() + title[1:], 5 if target else 2, pooled, margin(pooled))
     print_table("The budgets on a saturated process", ["extra CPU, %", *pythons], rows)

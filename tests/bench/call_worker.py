@@ -4,6 +4,7 @@ import gc
 import sys
 import time
 
+from untuned_workloads import UNTUNED
 from workloads import OTHER_WORKLOADS, WORKLOADS, discount
 
 
@@ -49,6 +50,7 @@ def count_calls(run):
         nonlocal calls
         calls += event == "call"
 
+    run()
     sys.setprofile(profile)
     run()
     sys.setprofile(None)
@@ -56,14 +58,14 @@ def count_calls(run):
 
 
 def main():
-    run = {**WORKLOADS, **OTHER_WORKLOADS}[sys.argv[1]]()
-    run()
+    prepare = {**WORKLOADS, **OTHER_WORKLOADS, **UNTUNED}[sys.argv[1]]
     if sys.argv[2] == "count":
-        print(count_calls(run))
+        print(count_calls(prepare()))
         return
     # Frametap is started by `frametap run`. Any other contender is a condition.
     peers = {"none": nothing, "viztracer": viztracer, "cprofile": cprofile, "floor": floor}
     peers.get(sys.argv[2], lambda: callback(sys.argv[2]))()
+    run = prepare()  # After the peer has started, or it would miss the workload's threads.
     gc.freeze()
     for seconds in sys.stdin:
         rounds, end = 0, time.monotonic() + float(seconds)

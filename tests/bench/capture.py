@@ -7,6 +7,7 @@ import os
 import uuid
 from dataclasses import dataclass
 
+import targets
 from common import print_table
 from in_process import best_ns, run_under_each
 
@@ -73,7 +74,12 @@ def measure():
 
 def run(options):
     header = ["Python", "Frame", "Values", "Frametap, µs", "ddtrace, µs", "Faster by"]
-    print_table("Capturing a frame", header, run_under_each(options.pythons, __file__))
+    rows = list(run_under_each(options.pythons, __file__))
+    print_table("Capturing a frame", header, rows)
+    pairs = {row[0] + row[1]: (float(row[4]), float(row[3])) for row in rows if row[4] != "none"}
+    usual = [pair for name, pair in pairs.items() if name.endswith("an order with a card")]
+    targets.faster("Capture a frame of 75 values", 20, "ddtrace", "µs", usual)
+    targets.faster("Capture frames of five kinds", 20, "ddtrace", "µs", list(pairs.values()))
 
 
 if __name__ == "__main__":

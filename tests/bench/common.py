@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import statistics
 import subprocess
 import tempfile
 import time
@@ -60,6 +61,13 @@ def wait_for_uplinks():
 def cpu_ns(pid):
     """Of all the process's threads, ended ones too."""
     return time.clock_gettime_ns(~pid << 3 | 2)  # The clock id that clock_getcpuclockid gives.
+
+
+def margin(samples):
+    """Half the 95% interval of their mean."""
+    freedom = len(samples) - 1
+    student = 1.96 + 2.37 / freedom + 3.5 / freedom**2  # Good to 1% from four degrees of freedom.
+    return student * statistics.stdev(samples) / len(samples) ** 0.5
 
 
 def print_table(title, header, rows):

@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 
+import targets
 from common import ROOT, print_table
 from viztracer import VizTracer
 from workloads import WORKLOADS
@@ -61,3 +62,4 @@ def run(options):
         "VizTracer",
     ]
     print_table("Fold a call", header, rows)
+    targets.within("Fold a call", 3, "the floor", "ns", [row[1:3] for row in rows])

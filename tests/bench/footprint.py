@@ -5,6 +5,7 @@ import subprocess
 import time
 from pathlib import Path
 
+import targets
 import workers
 from common import print_table, program, scratch_home, under_agent, uplinks, wait_for_uplinks
 
@@ -58,3 +59,8 @@ def run(options):
         results = [measure(python) for python in options.pythons]
     rows = [[label, *(result[label] for result in results)] for label in results[0]]
     print_table("Footprint in default mode", ["", *options.pythons], rows)
+    memory, threads, plain, added, _ = ([float(cell) for cell in row[1:]] for row in rows)
+    ours = f"{targets.span(memory)} MB, {max(threads):.0f} thread"
+    met = max(memory) <= 16 and max(threads) <= 1
+    targets.add("Footprint", "16 MB, 1 thread", "", ours, f"{max(memory) / 16:.2f} of it", met)
+    targets.within("Added to start-up", 1, "`python -c pass`", "ms", list(zip(plain, added)))

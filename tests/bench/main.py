@@ -3,7 +3,9 @@
 import argparse
 import importlib
 
+import targets
 from common import PYTHONS
+from untuned_workloads import UNTUNED
 from workloads import WORKLOADS
 
 BENCHMARKS = [
@@ -17,6 +19,7 @@ BENCHMARKS = [
     "footprint",
     "budget",
     "probes",
+    "untuned",
     "estimates",
     "explain",
     "queries",
@@ -31,11 +34,13 @@ def main():
     parser.add_argument("--minutes", type=float, default=30, help="how long the soak runs")
     parser.add_argument("--pythons", nargs="+", default=PYTHONS, choices=[*PYTHONS, "3.14t"])
     parser.add_argument("--workloads", nargs="+", default=[*WORKLOADS], choices=WORKLOADS)
+    parser.add_argument("--programs", nargs="+", choices=UNTUNED, help="for `untuned`")
     options = parser.parse_args()
     for name in set(options.benchmarks) - set(names):
         parser.error(f"there is no benchmark named {name}")
     for name in options.benchmarks or BENCHMARKS:
         importlib.import_module(name).run(options)
+    targets.print_all()
 
 
 if __name__ == "__main__":

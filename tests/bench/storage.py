@@ -4,6 +4,7 @@ import gzip
 import tempfile
 from pathlib import Path
 
+import targets
 import workers
 from common import ask, print_table, scratch_home
 from fold import sequence_of, viztracer_save
@@ -30,3 +31,7 @@ def run(options):
         rows.append([name, f"{recorded['events'] // 2:,}", ours, *peer])
     header = ["bytes per call", "calls in 2 s, none lost", "**Frametap**", "VizTracer", "gzipped"]
     print_table(f"Store a raw call, Python {python}", header, rows)
+    ours, zipped = ([float(row[column]) for row in rows] for column in (2, 4))
+    sizes = f"VizTracer, gzipped: {targets.span(zipped)} bytes", f"{targets.span(ours)} bytes"
+    ratios = [peer / own for peer, own in zip(zipped, ours)]
+    targets.add("Store a raw call", "2 bytes", *sizes, targets.span(ratios) + "×", max(ours) <= 2)

@@ -60,16 +60,16 @@ def finish(worker):
     return [int(word) for word in worker.stdout.readline().split()]
 
 
-def time_round(worker):
+def time_round(worker, all_threads=False):
     begin(worker)
-    return finish(worker)[1]
+    return finish(worker)[2 if all_threads else 1]
 
 
-def best_rounds(workers):
-    rounds = [{name: time_round(each) for name, each in workers.items()} for _ in range(ROUNDS)]
+def best_rounds(workers, all_threads=False):
+    rounds = [{name: time_round(each, all_threads) for name, each in workers.items()} for _ in range(ROUNDS)]
     return {name: min(times[name] for times in rounds) for name in workers}
 
 
-def best_of_generations(measure):
-    generations = [measure() for _ in range(GENERATIONS)]
-    return {name: min(times[name] for times in generations) for name in generations[0]}
+def best_of_generations(measure, generations=GENERATIONS):
+    results = [measure() for _ in range(generations)]
+    return {name: min(times[name] for times in results) for name in results[0]}

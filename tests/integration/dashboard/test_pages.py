@@ -68,11 +68,7 @@ def test_markup_in_a_service_a_function_and_a_value_stays_text(home, page, expec
     shows(f"frametap record '{SERVICE}'")
     page.get_by_role("button", name="Record").click()
     timeline = page.get_by_role("application", name="Timeline")
-    expect(
-        page.get_by_text("1 s of 1 s in view").or_(
-            page.get_by_text(re.compile(r"(\S+ m?s) of \1 in view"))
-        )
-    ).to_be_visible()
+    expect(page.get_by_text(re.compile(r"(\S+ m?s) of \1 in view"))).to_be_visible()
     timeline.press("w")
     expect(page).to_have_url(re.compile("zoom="))
 

@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from harness import FRAMETAP, PROGRAMS, ROOT
+from harness import FRAMETAP, PROGRAMS, ROOT, eventually
 
 PYTHON = os.environ.get("REGRESSION_PYTHON", sys.executable)
 MODULES = [
@@ -56,4 +56,5 @@ def test_the_results_are_the_same(home, module):
     different = [name for name in plain if plain[name] != with_agent[name] != "passed"]
     unexplained = [name for name in different if f"`{name.rpartition('.')[2]}`" not in explained]
     assert not unexplained, (runs[1][0] / "log").read_text()
+    eventually(lambda: not home.uplinks())
     assert any(name.startswith(f"test.{module}.") for name in home.top())

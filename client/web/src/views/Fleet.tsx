@@ -59,7 +59,7 @@ function Service({ service, processes }: { service: string; processes: ProcessIn
         rows={[...running, ...processes.filter((info) => !isRunning(info))]}
         columns={[
           { title: "State", cell: (info) => <State info={info} /> },
-          { title: "Host", cell: ({ process }) => process?.host },
+          { title: "Host", kind: "wide", cell: ({ process }) => process?.host },
           { title: "Pid", kind: "number", cell: ({ process }) => process?.pid },
           { title: "Python", cell: ({ process }) => process?.python },
           {

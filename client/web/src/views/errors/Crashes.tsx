@@ -70,7 +70,7 @@ function Crash({ crash: { end, threads, callsInFlight } }: { crash: CrashView })
     <>
       {end?.detail && (
         <Note tone="plain">
-          <Prose text={end.detail} />
+          <b>{endText(end)}:</b> <Prose text={end.detail} />
         </Note>
       )}
       {threads.length + callsInFlight.length === 0 && (

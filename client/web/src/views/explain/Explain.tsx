@@ -11,7 +11,7 @@ import { Form } from "#src/components/Form.tsx";
 import { CODE_INPUT, FunctionInput } from "#src/components/inputs.tsx";
 import { Page, Panel } from "#src/components/layout.tsx";
 import { Link } from "#src/components/Link.tsx";
-import { Answer, Empty, Failure } from "#src/components/states.tsx";
+import { Answer, Empty, Failure, Prose } from "#src/components/states.tsx";
 import { useDraft } from "#src/components/useDraft.ts";
 import { commandText, counted, countText, momentText, shareOf } from "#src/text/format.ts";
 import { durationProblem, parseDuration } from "#src/text/parse.ts";
@@ -107,10 +107,17 @@ function Result({ calls, from, to }: { calls: Calls; from: string; to: string })
     message?.case === "summary" && (
       <Findings explanation={message.value} target={calls.target} probe={probe} />
     );
+  const missing = (message: string) => (
+    <Empty title="No snapshots of it yet" action={probe}>
+      <Prose text={message} />
+    </Empty>
+  );
   return (
     <>
       <Failure error={error} />
-      {show(state) || <Answer of={stored}>{(messages) => show(messages.at(-1)?.message)}</Answer>}
+      {show(state) || (
+        <Answer of={stored} missing={missing}>{(messages) => show(messages.at(-1)?.message)}</Answer>
+      )}
     </>
   );
 }

@@ -1,5 +1,5 @@
 import { useDebouncedValue } from "@mantine/hooks";
-import { useEffect, useState } from "react";
+import { useEffect, useMemo, useState } from "react";
 
 import { QueryService } from "#proto/query";
 import { TrackKind, type GetTimelineResponse } from "#proto/timeline";
@@ -10,6 +10,7 @@ import { QualityNotes } from "#src/components/QualityNotes.tsx";
 import { Failure, Note } from "#src/components/states.tsx";
 import { counted, durationText } from "#src/text/format.ts";
 
+import { busiestFirst } from "./lanes.ts";
 import { TimelineCanvas, type Stretch } from "./TimelineCanvas.tsx";
 
 function stretchOf(text: string, end: number): Stretch {
@@ -81,6 +82,7 @@ export function Recorded({ whole, byTask }: { whole: GetTimelineResponse; byTask
     setKept({ timeline: detail.data, over: asked });
   const shown =
     kept && kept.over[0] <= stretch[0] && stretch[1] <= kept.over[1] ? kept.timeline : whole;
+  const ordered = useMemo(() => busiestFirst(shown, whole), [shown, whole]);
 
   return (
     <>
@@ -96,7 +98,7 @@ export function Recorded({ whole, byTask }: { whole: GetTimelineResponse; byTask
             : "No call is merged with another"}
         </span>
       </div>
-      <TimelineCanvas timeline={shown} stretch={stretch} move={setStretch} />
+      <TimelineCanvas timeline={ordered} stretch={stretch} move={setStretch} />
     </>
   );
 }

@@ -33,6 +33,19 @@ function laneOf(row: SpanRow): Lane {
   };
 }
 
+const threadOf = ({ process, threadId }: Track) => `${process?.agentId}/${threadId}`;
+
+/** Puts first the threads that are busiest in `whole`, so that zooming moves no track. */
+export function busiestFirst(timeline: GetTimelineResponse, whole: GetTimelineResponse) {
+  const spans = new Map<string, number>();
+  for (const track of whole.tracks) {
+    const before = spans.get(threadOf(track)) ?? 0;
+    spans.set(threadOf(track), track.rows.reduce((sum, row) => sum + row.startsNs.length, before));
+  }
+  const spansOf = (track: Track) => spans.get(threadOf(track)) ?? 0;
+  return { ...timeline, tracks: [...timeline.tracks].sort((a, b) => spansOf(b) - spansOf(a)) };
+}
+
 export function lanesOf(timeline: GetTimelineResponse): Lane[] {
   const none = new Float64Array();
   return timeline.tracks.flatMap((track) => [
