@@ -90,8 +90,8 @@ const Landmark* LandmarkOf(const PyCodeObject* code) {
 Ref VariableNamed(const cpython::Frame* frame, std::string_view name) {
   const int count = cpython::VariableCount(cpython::CodeOf(frame));
   for (int i = 0; i < count; ++i) {
-    const auto [found, value] = cpython::VariableOf(frame, i);
-    if (value != nullptr && cpython::IsString(found, name)) return Hold(value);
+    const cpython::Variable variable = cpython::VariableOf(frame, i);
+    if (variable.value != nullptr && cpython::IsString(variable.name, name)) return variable.Held();
   }
   return nullptr;
 }

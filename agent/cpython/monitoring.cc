@@ -71,6 +71,7 @@ bool MonitoringTool::Claim(std::initializer_list<Handler> handlers,
 void MonitoringTool::Release() {
   if (id_ < 0) return;
   SetEvents(0);
+  if (had_local_events_) return;
   for (Events event = 1; event <= handled_; event <<= 1) {
     if ((handled_ & event) != 0) Call("register_callback", "iIO", id_, event, Py_None);
   }
@@ -82,7 +83,8 @@ bool MonitoringTool::SetEvents(Events events) const {
   return id_ >= 0 && Call("set_events", "iI", id_, events);
 }
 
-bool MonitoringTool::SetLocalEvents(PyCodeObject* code, Events events) const {
+bool MonitoringTool::SetLocalEvents(PyCodeObject* code, Events events) {
+  had_local_events_ = true;
   return id_ >= 0 && Call("set_local_events", "iOI", id_, code, events);
 }
 

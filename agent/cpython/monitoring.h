@@ -57,13 +57,13 @@ class MonitoringTool {
   // True if it has an id, now or from before. No event is on yet.
   bool Claim(std::initializer_list<Handler> handlers, std::initializer_list<int> ids = {4, 3});
 
-  // Turns the global events off and gives the id back. Not for a tool that has used Disable() or
-  // local events, which its next owner would inherit.
+  // Turns the global events off and gives the id back. After local events it keeps the id, whose
+  // next owner would inherit them. After Disable(), call RestartEvents first.
   void Release();
 
   // On a free-threaded build these stop the world, so call them outside OtherThreadsHeld.
   bool SetEvents(Events events) const;
-  bool SetLocalEvents(PyCodeObject* code, Events events) const;
+  bool SetLocalEvents(PyCodeObject* code, Events events);
 
   // Undoes every Disable(), those of other tools too.
   static void RestartEvents();
@@ -71,6 +71,7 @@ class MonitoringTool {
  private:
   int id_ = -1;
   Events handled_ = 0;
+  bool had_local_events_ = false;
 };
 
 }  // namespace frametap::cpython

@@ -1,5 +1,7 @@
 #include "agent/cpython/variables.h"
 
+#include <atomic>
+
 #include <opcode.h>
 
 #include <algorithm>
@@ -9,11 +11,22 @@
 namespace frametap::cpython {
 namespace {
 
-PyObject* Unwrap(PyObject* cell) {
-  return cell != nullptr && PyCell_Check(cell) ? PyCell_GET(cell) : cell;
+Variable Unwrap(PyObject* name, PyObject* cell) {
+  if (cell == nullptr || !PyCell_Check(cell)) return {name, cell};
+#ifdef Py_GIL_DISABLED
+  // PyCell_GET takes a lock, which the crash handler cannot.
+  return {name, std::atomic_ref(reinterpret_cast<PyCellObject*>(cell)->ob_ref).load(), cell};
+#else
+  return {name, PyCell_GET(cell)};
+#endif
 }
 
 }  // namespace
+
+Ref Variable::Held() const {
+  if (shared_cell != nullptr) return Ref(PyCell_Get(shared_cell));
+  return Ref(value != nullptr ? NewRef(value) : nullptr);
+}
 
 #if PY_VERSION_HEX < 0x030B0000
 
@@ -34,7 +47,8 @@ PyObject* VariableName(const PyCodeObject* code, int index) {
 Variable VariableOf(const Frame* frame, int index) {
   const PyCodeObject* code = CodeOf(frame);
   PyObject* slot = SlotOf(frame, index);
-  return {VariableName(code, index), index < code->co_nlocals ? slot : Unwrap(slot)};
+  PyObject* name = VariableName(code, index);
+  return index < code->co_nlocals ? Variable{name, slot} : Unwrap(name, slot);
 }
 
 #else
@@ -53,12 +67,12 @@ Variable VariableOf(const Frame* frame, int index) {
   PyObject* slot = SlotOf(frame, index);
   const int kind = static_cast<unsigned char>(PyBytes_AS_STRING(code->co_localspluskinds)[index]);
   if ((kind & (kCell | kFree)) == 0) return {name, slot};
-  if (IsComplete(frame)) return {name, Unwrap(slot)};
+  if (IsComplete(frame)) return Unwrap(name, slot);
   // The code's first instructions have yet to wrap arguments in cells and copy in the closure.
   if ((kind & kFree) == 0) return {name, slot};
   PyObject* closure = PyFunction_GET_CLOSURE(FunctionOf(frame));
   const int position = index - (code->co_nlocalsplus - code->co_nfreevars);
-  return {name, Unwrap(PyTuple_GET_ITEM(closure, position))};
+  return Unwrap(name, PyTuple_GET_ITEM(closure, position));
 }
 
 #endif

@@ -9,10 +9,15 @@
 
 namespace frametap::cpython {
 
-// Both are borrowed.
+// All are borrowed.
 struct Variable {
   PyObject* name;
   PyObject* value;  // Null if unbound. A cell is unwrapped.
+  // Set only without a GIL, where another thread may rebind the cell and free `value` at any time.
+  PyObject* shared_cell = nullptr;
+
+  // The value as it is now, kept alive.
+  Ref Held() const;
 };
 
 // Arguments, locals, cells and free variables.

@@ -99,19 +99,22 @@ PyObject* OnClose(PyObject* /*self*/, PyObject* const* arguments, size_t /*count
   return Close<kKind>(stream, frame, caller, arguments[2]);
 }
 
+cpython::MonitoringTool call_tool;
+
 }  // namespace
 
+void ReleaseCallMonitor() { call_tool.Release(); }
+
 bool MonitorCalls(bool on) {
-  static cpython::MonitoringTool tool;
   constexpr cpython::Events kEvents = cpython::kPyStart | cpython::kPyResume | cpython::kPyThrow |
                                       cpython::kPyReturn | cpython::kPyYield | cpython::kPyUnwind;
-  return tool.Claim({{cpython::kPyStart, OnOpen<Kind::kCall>},
-                     {cpython::kPyResume, OnOpen<Kind::kResume>},
-                     {cpython::kPyThrow, OnOpen<Kind::kResume>},
-                     {cpython::kPyReturn, OnClose<Kind::kReturn>},
-                     {cpython::kPyYield, OnClose<Kind::kYield>},
-                     {cpython::kPyUnwind, OnClose<Kind::kUnwind>}}) &&
-         tool.SetEvents(on ? kEvents : 0);
+  return call_tool.Claim({{cpython::kPyStart, OnOpen<Kind::kCall>},
+                          {cpython::kPyResume, OnOpen<Kind::kResume>},
+                          {cpython::kPyThrow, OnOpen<Kind::kResume>},
+                          {cpython::kPyReturn, OnClose<Kind::kReturn>},
+                          {cpython::kPyYield, OnClose<Kind::kYield>},
+                          {cpython::kPyUnwind, OnClose<Kind::kUnwind>}}) &&
+         call_tool.SetEvents(on ? kEvents : 0);
 }
 
 }  // namespace frametap::hook

@@ -6,4 +6,7 @@ namespace frametap::hook {
 // monitoring, or other tools have the ids. Needs the GIL.
 bool MonitorCalls(bool on);
 
+// Gives the tool id back, which is kept between spells so that no other tool takes it.
+void ReleaseCallMonitor();
+
 }  // namespace frametap::hook

@@ -40,8 +40,9 @@ PyObject* Locals(const Frame* frame) {
   }
   cpython::Ref locals(PyDict_New());
   for (int index = 0; locals && index < cpython::VariableCount(code); ++index) {
-    const auto [name, value] = cpython::VariableOf(frame, index);
-    if (value != nullptr && PyDict_SetItem(locals.get(), name, value) < 0) return nullptr;
+    const cpython::Variable variable = cpython::VariableOf(frame, index);
+    const cpython::Ref value = variable.Held();
+    if (value && PyDict_SetItem(locals.get(), variable.name, value.get()) < 0) return nullptr;
   }
   return locals.release();
 }

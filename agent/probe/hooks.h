@@ -30,6 +30,9 @@ HookPlan& CurrentPlan();
 bool ApplyPlanWithEvaluator();
 bool ApplyPlanWithMonitoring(bool renewed);
 
+// Once the plan needs nothing: gives the tool id back, for others to use.
+void ReleaseMonitoring();
+
 // Makes code that is already running report its lines, which only monitoring can.
 void MonitorLinesOf(PyCodeObject* code);
 

@@ -29,7 +29,7 @@ class Hearing final : public capture::Neighbours {
     for (size_t index = 0; index < site.roots.size(); ++index) {
       const RootSource& source = site.roots[index];
       site.values[index] = source.kind == Kind::kVariable
-                               ? Live(cpython::VariableOf(frame, source.variable).value)
+                               ? Local(cpython::VariableOf(frame, source.variable))
                                : Other(source);
     }
   }
@@ -58,7 +58,7 @@ class Hearing final : public capture::Neighbours {
   // What few conditions need.
   struct Extra {
     capture::Secrets secrets;
-    std::vector<cpython::Ref> globals;
+    std::vector<cpython::Ref> held;
     std::string request;
   };
 
@@ -67,14 +67,18 @@ class Hearing final : public capture::Neighbours {
     return *extra_;
   }
 
+  LiveRoot Kept(cpython::Ref value) {
+    return Live(Extras().held.emplace_back(std::move(value)).get());
+  }
+
+  LiveRoot Local(const cpython::Variable& variable) {
+    return variable.shared_cell != nullptr ? Kept(variable.Held()) : Live(variable.value);
+  }
+
   [[gnu::noinline]] LiveRoot Other(const RootSource& source) {
     switch (source.kind) {
       case Kind::kGlobal:
-        return Live(
-            Extras()
-                .globals
-                .emplace_back(cpython::DictLookup(cpython::GlobalsOf(frame_), source.global))
-                .get());
+        return Kept(cpython::DictLookup(cpython::GlobalsOf(frame_), source.global));
       case Kind::kRequest:
         return Encoded(Extras().request =
                            CaptureRequest(site_.probe->policy(), Extras().secrets, frame_));

@@ -2,6 +2,8 @@
 // wants then disables itself, and costs nothing until events are restarted.
 #include "agent/probe/hooks.h"
 
+#include <utility>
+
 #include "agent/cpython/lines.h"
 #include "agent/cpython/monitoring.h"
 #include "agent/cpython/trace_function.h"
@@ -22,6 +24,7 @@ constexpr Events kTraceEvents =
 cpython::MonitoringTool tool;
 Events global_events = 0;
 bool wants_every_event = false;
+bool has_disabled_places = false;
 
 void AddLocalEvents(const Frame* frame, ProbedCode& code, Events events) {
   if ((code.local_events & events) == events) return;
@@ -158,9 +161,15 @@ bool ApplyPlanWithMonitoring(bool renewed) {
                     {cpython::kCRaise, Callback<CReturn<true>, Ignore, Scope::kGlobal>}});
     if (!claimed || !tool.SetEvents(events)) return false;
     global_events = events;
+    has_disabled_places |= (events & ~cpython::kPyUnwind) != 0;
   }
   if (renewed) cpython::MonitoringTool::RestartEvents();
   return true;
+}
+
+void ReleaseMonitoring() {
+  if (std::exchange(has_disabled_places, false)) cpython::MonitoringTool::RestartEvents();
+  tool.Release();
 }
 
 void MonitorLinesOf(PyCodeObject* code) {

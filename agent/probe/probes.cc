@@ -61,6 +61,7 @@ void ProbeSet::Stop() {
   CurrentPlan().errors = nullptr;
   errors_.reset();
   InstallHooks(false, now_ns);
+  ReleaseMonitoring();
 }
 
 void ProbeSet::ResetAfterFork() {

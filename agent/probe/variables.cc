@@ -43,7 +43,9 @@ void Roots::AddLocals(const cpython::Frame* frame) {
   const int count = cpython::VariableCount(cpython::CodeOf(frame));
   for (int index = 0; index < count; ++index) {
     const cpython::Variable variable = cpython::VariableOf(frame, index);
-    if (variable.value != nullptr) Add(variable.name, variable.value);
+    PyObject* value = variable.shared_cell != nullptr ? held_.emplace_back(variable.Held()).get()
+                                                      : variable.value;
+    if (value != nullptr) Add(variable.name, value);
   }
   ends_.push_back(values_.size());
 }

@@ -4,6 +4,7 @@
 
 #include "agent/buffer/clock.h"
 #include "agent/hook/call_hooks.h"
+#include "agent/hook/call_monitor.h"
 #include "agent/hook/evaluator_chain.h"
 #include "agent/hook/recorder.h"
 #include "agent/runtime/service_name.h"
@@ -127,6 +128,7 @@ void Agent::FinishWriting() {
     writer_->Finish();
   }
   hook::RemoveCallHook();
+  hook::ReleaseCallMonitor();
   link_.reset();
 }
 

@@ -58,7 +58,9 @@ def run(options):
     print_table("A probe on a cold function, `--calls off`", header, [["%", *cells]])
     for title, percent, pythons in COLD_TARGETS:
         if pooled := [share for python in pythons for share in shares.get(python, [])]:
-            targets.extra_cpu(f"A probe on a cold function, {title}", percent, pooled, margin(pooled))
+            targets.extra_cpu(
+                f"A probe on a cold function, {title}", percent, pooled, margin(pooled)
+            )
 
     rows, pairs = [], []
     for when in CONDITIONS:

@@ -49,7 +49,9 @@ def extra_cpu(work, percent, shares, margin):
     """`shares` are of extra CPU time, and `margin` is half their 95% interval."""
     mean = 100 * statistics.mean(shares)
     ours = f"{mean:+.1f}% ± {100 * margin:.1f}"
-    verdict = "yes" if mean <= percent else "unclear" if mean - 100 * margin <= percent else "**no**"
+    verdict = (
+        "yes" if mean <= percent else "unclear" if mean - 100 * margin <= percent else "**no**"
+    )
     _rows.append([work, f"+{percent}%", "no agent", ours, f"{1 + mean / 100:.3f}×", verdict])
 
 

@@ -66,7 +66,10 @@ def time_round(worker, all_threads=False):
 
 
 def best_rounds(workers, all_threads=False):
-    rounds = [{name: time_round(each, all_threads) for name, each in workers.items()} for _ in range(ROUNDS)]
+    rounds = [
+        {name: time_round(each, all_threads) for name, each in workers.items()}
+        for _ in range(ROUNDS)
+    ]
     return {name: min(times[name] for times in rounds) for name in workers}
 
 

@@ -97,3 +97,27 @@ def test_tags_are_on_snapshots_and_in_conditions(home):
     console.run("with frametap.tag(tenant='other'): work(1)")
     console.run("with frametap.tag(tenant='acme'): work(2)")
     assert home.hits(1)[0]["values"] == {"n": 2, "@return": None, "@request.tags['tenant']": "acme"}
+
+
+def test_another_thread_rebinds_a_closures_variable(home):
+    source = """
+        import threading
+        def main():
+            shared, done = [], False
+            def rebind():
+                nonlocal shared
+                while not done: shared = [str(n) * 9 for n in range(20)]
+            def read(): return len(shared)
+            (thread := threading.Thread(target=rebind)).start()
+            for _ in range(20_000): read()
+            done = True
+            thread.join()
+        main()
+    """
+    flags = ["--watch", "*.read", "--watch-rate", "5000", "--probe-budget", "100%"]
+    home.run(home.script(source), flags=flags)
+    rows = home.ask("snapshots", "app", "--limit", 5000, code=None)
+    assert rows
+    for row in rows:
+        assert row["values"].get("shared[19]", "19" * 9) == "19" * 9
+        assert "shared[19]" in row["values"] or row["values"]["shared"] == []

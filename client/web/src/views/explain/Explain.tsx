@@ -116,7 +116,9 @@ function Result({ calls, from, to }: { calls: Calls; from: string; to: string })
     <>
       <Failure error={error} />
       {show(state) || (
-        <Answer of={stored} missing={missing}>{(messages) => show(messages.at(-1)?.message)}</Answer>
+        <Answer of={stored} missing={missing}>
+          {(messages) => show(messages.at(-1)?.message)}
+        </Answer>
       )}
     </>
   );

@@ -40,7 +40,10 @@ export function busiestFirst(timeline: GetTimelineResponse, whole: GetTimelineRe
   const spans = new Map<string, number>();
   for (const track of whole.tracks) {
     const before = spans.get(threadOf(track)) ?? 0;
-    spans.set(threadOf(track), track.rows.reduce((sum, row) => sum + row.startsNs.length, before));
+    spans.set(
+      threadOf(track),
+      track.rows.reduce((sum, row) => sum + row.startsNs.length, before),
+    );
   }
   const spansOf = (track: Track) => spans.get(threadOf(track)) ?? 0;
   return { ...timeline, tracks: [...timeline.tracks].sort((a, b) => spansOf(b) - spansOf(a)) };
