@@ -29,7 +29,7 @@ add_custom_target(frametap_generated DEPENDS ${generated})
 # The generated code, and wire/: what both ends of a connection do with it.
 frametap_sources(sources wire)
 add_library(frametap_wire STATIC ${generated} ${sources})
-target_include_directories(frametap_wire SYSTEM PUBLIC ${generated_dir})
+target_include_directories(frametap_wire SYSTEM PUBLIC $<BUILD_INTERFACE:${generated_dir}>)
 target_link_libraries(
   frametap_wire
   PUBLIC frametap_model gRPC::grpc++ protobuf::libprotobuf absl::status absl::statusor absl::strings

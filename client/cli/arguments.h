@@ -11,7 +11,7 @@
 
 namespace frametap::cli {
 
-// As typed. Each command reads the fields that main.cc declares for it.
+// As typed. Each command reads the fields that commands/ declares for it.
 struct Arguments {
   // By name, the options that say how to reach the collector.
   std::map<std::string, std::string> connection;
@@ -56,6 +56,7 @@ struct Arguments {
   std::string tokens;
   std::string token_name;
   std::vector<std::string> roles;
+  std::string shell;
 };
 
 // Each prints its answer. INVALID_ARGUMENT means wrong usage.
@@ -87,5 +88,8 @@ absl::Status Audit(const Arguments& arguments);
 absl::Status Backup(const Arguments& arguments);
 absl::Status Metrics(const Arguments& arguments);
 absl::Status Doctor(const Arguments& arguments);
+absl::Status Completion(const Arguments& arguments);
+absl::Status PrintChannel(const Arguments& arguments);
+absl::Status PrintTime(const Arguments& arguments);
 
 }  // namespace frametap::cli

@@ -138,11 +138,13 @@ absl::Status Explain(const Arguments& arguments) {
   absl::Time next_remark = absl::InfinitePast();
   const auto remark = [&](const v1::ExplainProgress& progress) {
     if (absl::Now() < next_remark) return absl::OkStatus();
+    // At first every function is one that was never called.
+    const bool has_reason = next_remark != absl::InfinitePast() && !progress.reason().empty();
     next_remark = absl::Now() + kRemarkInterval;
     Remark(absl::StrCat("Probing ", request.target(), ": ", CountText(progress.chosen()), " ", word,
                         " and ", CountText(progress.others()), " others so far, at most ",
                         (progress.left_ns() + 999'999'999) / 1'000'000'000, "s to go",
-                        progress.reason().empty() ? "" : " (" + progress.reason() + ")", "."));
+                        has_reason ? " (" + progress.reason() + ")" : "", "."));
     return absl::OkStatus();
   };
   FRAMETAP_ASSIGN(const v1::Explanation answer, client.Explain(request, remark));

@@ -8,6 +8,7 @@
 #include "frametap/v1/control.grpc.pb.h"
 #include "frametap/v1/dashboard.grpc.pb.h"
 #include "frametap/v1/query.grpc.pb.h"
+#include "proto/model/option_sources.h"
 #include "proto/wire/channel.h"
 #include "proto/wire/local_collector.h"
 #include "proto/wire/status.h"
@@ -107,6 +108,12 @@ absl::StatusOr<Client> Client::Connect(const std::string& collector, const Crede
   return Client(std::make_shared<Connection>(channel, collector, credentials, timeout));
 }
 
+absl::StatusOr<Client> Client::FromEnvironment(absl::Duration timeout) {
+  Settings loaded;
+  if (const Problem problem = LoadSettings({}, loaded)) return absl::InvalidArgumentError(*problem);
+  return Connect(loaded.options().collector, Credentials::Of(loaded.options()), timeout);
+}
+
 const std::string& Client::address() const { return connection_->address(); }
 
 absl::StatusOr<v1::OpenDashboardResponse> Client::OpenDashboard(
@@ -185,6 +192,11 @@ absl::StatusOr<v1::ListErrorsResponse> Client::ListErrors(
 absl::StatusOr<v1::ListCrashesResponse> Client::ListCrashes(
     const v1::ListCrashesRequest& request) const {
   return connection_->Call(connection_->query(), &QueryStub::ListCrashes, request);
+}
+
+absl::StatusOr<v1::GetTimelineResponse> Client::GetTimeline(
+    const v1::GetTimelineRequest& request) const {
+  return connection_->Call(connection_->query(), &QueryStub::GetTimeline, request);
 }
 
 absl::StatusOr<v1::ExportSummary> Client::Export(const v1::ExportRequest& request,

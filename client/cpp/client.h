@@ -23,12 +23,17 @@ class Client {
   template <typename Item>
   using Receiver = absl::FunctionRef<absl::Status(const Item&)>;
 
+  static constexpr absl::Duration kDefaultTimeout = absl::Minutes(2);
+
   // `collector` is `unix:PATH` or `HOST:PORT`. If it is empty, the local collector is used, and
   // started if need be from this executable's folder. `timeout` applies to each call but streams,
   // whose pace the receiver sets; a recording gets it on top of its duration.
   static absl::StatusOr<Client> Connect(const std::string& collector,
                                         const Credentials& credentials = {},
-                                        absl::Duration timeout = absl::Minutes(2));
+                                        absl::Duration timeout = kDefaultTimeout);
+  // The same, with the collector and credentials that the command line would use: those of
+  // FRAMETAP_* variables and frametap.toml.
+  static absl::StatusOr<Client> FromEnvironment(absl::Duration timeout = kDefaultTimeout);
 
   absl::StatusOr<v1::ListProcessesResponse> ListProcesses(
       const v1::ListProcessesRequest& request) const;
@@ -46,6 +51,7 @@ class Client {
   absl::StatusOr<v1::GetSnapshotResponse> GetSnapshot(const v1::GetSnapshotRequest& request) const;
   absl::StatusOr<v1::ListErrorsResponse> ListErrors(const v1::ListErrorsRequest& request) const;
   absl::StatusOr<v1::ListCrashesResponse> ListCrashes(const v1::ListCrashesRequest& request) const;
+  absl::StatusOr<v1::GetTimelineResponse> GetTimeline(const v1::GetTimelineRequest& request) const;
   absl::StatusOr<v1::ExportSummary> Export(const v1::ExportRequest& request,
                                            Receiver<std::string> receive) const;
   absl::StatusOr<v1::RecordResponse> Record(const v1::RecordRequest& request) const;

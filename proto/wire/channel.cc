@@ -7,11 +7,9 @@
 #include <grpcpp/support/client_interceptor.h>
 
 #include "absl/strings/match.h"
-#include "proto/host/home.h"
-#include "proto/model/limits.h"
 #include "proto/wire/address.h"
+#include "proto/wire/channel_plan.h"
 #include "proto/wire/status.h"
-#include "proto/wire/tls_files.h"
 
 namespace frametap {
 namespace {
@@ -40,60 +38,22 @@ class TokenSender final : public hooks::Interceptor,
   const std::string token_;
 };
 
-absl::StatusOr<std::shared_ptr<grpc::ChannelCredentials>> Tls(const Credentials& credentials) {
-  grpc::SslCredentialsOptions options;
-  if (!credentials.tls_ca.empty()) {
-    FRAMETAP_ASSIGN(options.pem_root_certs, ReadAuthorities(credentials.tls_ca));
-  }
-  if (!credentials.tls_cert.empty() || !credentials.tls_key.empty()) {
-    FRAMETAP_ASSIGN(const KeyPair pair, ReadKeyPair(credentials.tls_cert, credentials.tls_key));
-    options.pem_cert_chain = pair.certificates;
-    options.pem_private_key = pair.key;
-  }
-  return grpc::SslCredentials(options);
-}
-
-grpc::ChannelArguments ArgumentsFor(const std::string& address) {
-  grpc::ChannelArguments arguments;
-  arguments.SetMaxSendMessageSize(kMaxMessageBytes);
-  arguments.SetMaxReceiveMessageSize(kMaxMessageBytes);
-  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
-  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 1000);
-  // A new channel must not inherit the back-off of an old one to the same address.
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
-  // A proxy would see the token of a channel without TLS.
-  if (IsUnixAddress(address) || IsLoopbackAddress(address)) {
-    arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  }
-  if (!IsUnixAddress(address)) {
-    arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMs);
-    arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepaliveMs);
-    arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
-  }
-  return arguments;
-}
-
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(const std::string& collector,
                                                            const Credentials& credentials) {
-  std::string address = collector;
+  FRAMETAP_ASSIGN(const ChannelPlan plan, PlanChannel(collector, credentials));
   std::vector<std::unique_ptr<hooks::ClientInterceptorFactoryInterface>> interceptors;
-  if (address.empty()) {
-    if (const std::string problem = PrepareHome(); !problem.empty()) {
-      return absl::FailedPreconditionError(problem);
-    }
-    address = "unix:" + HomeSocketPath();
-  } else {
-    FRAMETAP_ASSIGN(const std::string token, ReadToken(credentials));
-    if (!token.empty()) interceptors.push_back(std::make_unique<TokenSender>(token));
-  }
+  if (!plan.token.empty()) interceptors.push_back(std::make_unique<TokenSender>(plan.token));
   KeepGrpcRunning();
-  std::shared_ptr<grpc::ChannelCredentials> transport = grpc::InsecureChannelCredentials();
-  if (UsesTls(address, credentials)) {
-    FRAMETAP_ASSIGN(transport, Tls(credentials));
-  }
-  return hooks::CreateCustomChannelWithInterceptors(address, transport, ArgumentsFor(address),
+  grpc::ChannelArguments arguments;
+  for (const auto& [name, value] : plan.arguments) arguments.SetInt(name, value);
+  const std::shared_ptr<grpc::ChannelCredentials> transport =
+      plan.tls ? grpc::SslCredentials({.pem_root_certs = plan.authorities,
+                                       .pem_private_key = plan.key,
+                                       .pem_cert_chain = plan.certificates})
+               : grpc::InsecureChannelCredentials();
+  return hooks::CreateCustomChannelWithInterceptors(plan.address, transport, arguments,
                                                     std::move(interceptors));
 }
 

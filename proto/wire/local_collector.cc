@@ -71,6 +71,10 @@ absl::Status StartCollector() {
   std::error_code error;
   const std::string program =
       std::filesystem::read_symlink("/proc/self/exe", error).replace_filename("frametap-collector");
+  if (!std::filesystem::exists(program, error)) {
+    return absl::UnavailableError("no local collector runs, and there is no " + program +
+                                  " to start. `frametap ps` starts one");
+  }
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return absl::ErrnoToStatus(errno, "cannot make a pipe");
   const Descriptor report(ends[0]);

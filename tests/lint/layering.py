@@ -30,6 +30,7 @@ ALLOWED: dict[str, tuple[str, ...]] = {
     "server/main.cc": (*PROTO, "server"),
     "client/cpp": PROTO,
     "client/cli": (*PROTO, "client/cpp"),
+    "client/examples": (*PROTO, "frametap"),
     "client/cli/launcher": PLAIN,
 }
 

@@ -12,7 +12,8 @@ import tidy
 
 SHELL_SCRIPTS = ("dev", ".ci/run")
 WEB = "client/web"
-TYPED_FOLDERS = ("agent/", "client/", "deploy/", "tests/lint/")
+CLIENT = "client/python/"
+TYPED_FOLDERS = ("agent/", "client/examples/", "deploy/", "tests/lint/")
 
 
 def source_files(patterns: list[str]) -> list[str]:
@@ -43,6 +44,8 @@ def main() -> int:
     cpp = [path for path in files if path.endswith((".cc", ".h"))]
     python = [path for path in files if path.endswith((".py", ".pyi"))]
     typed = [path for path in python if path.startswith(TYPED_FOLDERS)]
+    # By name, since its folder is only a part of the package.
+    client = ["frametap.client"] if any(path.startswith(CLIENT) for path in python) else []
     shell = [path for path in files if path.endswith(".sh") or path in SHELL_SCRIPTS]
     module = ["."] if any(path.endswith(".proto") for path in files) else []
     web = any(path.startswith(WEB) for path in files)
@@ -52,6 +55,7 @@ def main() -> int:
         "ruff format": lambda: run(f"ruff format -q {'' if fix else '--diff'}", python),
         "ruff check": lambda: run(f"ruff check -q {'--fix' if fix else ''}", python),
         "mypy": lambda: run("mypy --no-error-summary", typed),
+        "mypy of the client": lambda: run("mypy --no-error-summary -p", client),
         "shellcheck": lambda: run("shellcheck", shell),
         "buf lint": lambda: run("buf lint", module),
         "buf breaking": lambda: not module or breaking.check(),

@@ -1,6 +1,5 @@
 // `frametap attach` and `frametap detach`: read the command line, and become frametap-attach.
 #include <algorithm>
-#include <cstdio>
 
 #include "client/cli/launcher/commands.h"
 #include "client/cli/launcher/flags.h"
@@ -11,8 +10,6 @@
 
 namespace frametap::launcher {
 namespace {
-
-constexpr std::string_view kOperands = "PID [--children]";
 
 // Flags may stand on either side of the pid. Each but --help has a value.
 void MoveOperandsLast(Strings& arguments) {
@@ -61,7 +58,7 @@ int Attach(const Strings& arguments) {
   MoveOperandsLast(others);
   Flags flags;
   if (const Problem problem = ParseFlags(others, flags)) return RefuseUsage(kAttach, *problem);
-  if (flags.help) return PrintHelp(kAttach, kOperands);
+  if (flags.help) return PrintHelp(kAttach);
   if (const Problem problem = CheckOperands(kAttach, flags.operands)) {
     return RefuseUsage(kAttach, *problem);
   }
@@ -76,8 +73,7 @@ int Attach(const Strings& arguments) {
 int Detach(const Strings& arguments) {
   Strings others = arguments;
   if (std::erase(others, "--help") + std::erase(others, "-h") != 0) {
-    std::printf("%s\nUsage: frametap detach %s\n", kDetach.summary.data(), kOperands.data());
-    return 0;
+    return PrintHelp(kDetach, /*takes_options=*/false);
   }
   const bool children = std::erase(others, "--children") != 0;
   if (const Problem problem = CheckOperands(kDetach, others)) return RefuseUsage(kDetach, *problem);

@@ -24,16 +24,39 @@ bool SkipsBootstrap(const Strings& command);
 struct Command {
   std::string_view name;
   std::string_view summary;
+  std::string_view operands;
+  std::string_view switches;  // Lines of help on those that are its own.
+  std::string_view example;
   int (*main)(const Strings& arguments);
 };
 
-inline constexpr Command kRun = {"run", "Run a command, and every Python under it, with the agent",
-                                 Run};
-inline constexpr Command kAttach = {"attach", "Put the agent into a Python that is already running",
-                                    Attach};
-inline constexpr Command kDetach = {"detach", "Take the agent out of a running Python", Detach};
-inline constexpr Command kConfig = {"config", "Show each effective option and where it came from",
-                                    ShowConfig};
+inline constexpr std::string_view kChildrenHelp =
+    "  --children\n      Every Python below PID too, such as a server's workers.\n";
+
+inline constexpr Command kRun = {
+    .name = "run",
+    .summary = "Run a command, and every Python under it, with the agent",
+    .operands = "-- COMMAND...",
+    .example = "frametap run --service shop -- gunicorn -w 2 app:app",
+    .main = Run};
+inline constexpr Command kAttach = {
+    .name = "attach",
+    .summary = "Put the agent into a Python that is already running",
+    .operands = "PID",
+    .switches = kChildrenHelp,
+    .example = "frametap attach 4711 --service shop --children",
+    .main = Attach};
+inline constexpr Command kDetach = {.name = "detach",
+                                    .summary = "Take the agent out of a running Python",
+                                    .operands = "PID",
+                                    .switches = kChildrenHelp,
+                                    .example = "frametap detach 4711 --children",
+                                    .main = Detach};
+inline constexpr Command kConfig = {.name = "config",
+                                    .summary = "Show each effective option and where it came from",
+                                    .switches = "  --json\n      Print one JSON object a line.\n",
+                                    .example = "frametap config --depth 6",
+                                    .main = ShowConfig};
 inline constexpr std::array kCommands = {kRun, kAttach, kDetach, kConfig};
 
 }  // namespace frametap::launcher

@@ -79,7 +79,7 @@ int ShowConfig(const Strings& arguments) {
   const bool json = std::erase(others, "--json") != 0;
   Flags flags;
   if (const Problem problem = ParseFlags(others, flags)) return RefuseUsage(kConfig, *problem);
-  if (flags.help) return PrintHelp(kConfig, "[--json]");
+  if (flags.help) return PrintHelp(kConfig);
   if (!flags.operands.empty()) {
     return RefuseUsage(kConfig, "unexpected argument " + ascii::Excerpt(flags.operands[0]));
   }

@@ -9,6 +9,20 @@
 #include "proto/model/option_sources.h"
 
 namespace frametap::launcher {
+namespace {
+
+std::string OptionsHelp() {
+  std::string text = "  --config FILE\n      Read options from FILE, not ./frametap.toml.\n";
+  for (const OptionSpec& spec : AllOptions()) {
+    text.append("  ").append(spec.Flag()).append(" ").append(spec.rule.placeholder);
+    const std::string initial = spec.Text(Options());
+    text += spec.TakesMany() ? "..." : initial.empty() ? "" : " [" + initial + "]";
+    text.append("\n      ").append(spec.doc).append("\n");
+  }
+  return text + "\nThe agent's options are also FRAMETAP_* variables and keys in frametap.toml.\n";
+}
+
+}  // namespace
 
 Problem ParseFlags(const Strings& arguments, Flags& flags) {
   std::map<const OptionSpec*, Strings> given;
@@ -47,17 +61,12 @@ Problem ParseFlags(const Strings& arguments, Flags& flags) {
   return std::nullopt;
 }
 
-int PrintHelp(const Command& command, std::string_view operands) {
+int PrintHelp(const Command& command, bool takes_options) {
   std::string text(command.summary);
-  text.append("\nUsage: frametap ").append(command.name).append(" [OPTIONS] ").append(operands);
-  text += "\n\nOptions:\n  --config FILE\n      Read options from FILE, not ./frametap.toml.\n";
-  for (const OptionSpec& spec : AllOptions()) {
-    text.append("  ").append(spec.Flag()).append(" ").append(spec.rule.placeholder);
-    const std::string initial = spec.Text(Options());
-    text += spec.TakesMany() ? "..." : initial.empty() ? "" : " [" + initial + "]";
-    text.append("\n      ").append(spec.doc).append("\n");
-  }
-  text += "\nEach option is also a FRAMETAP_* variable and a key in frametap.toml.\n";
+  text.append("\nUsage: frametap ").append(command.name).append(" [OPTIONS] ");
+  text.append(command.operands).append("\n\nOptions:\n").append(command.switches);
+  if (takes_options) text += OptionsHelp();
+  text.append("\nExample:\n  ").append(command.example).append("\n");
   std::fputs(text.c_str(), stdout);
   return 0;
 }

@@ -18,7 +18,7 @@ struct Flags {
 Problem ParseFlags(const Strings& arguments, Flags& flags);
 
 // Both return the exit code.
-int PrintHelp(const Command& command, std::string_view operands);
+int PrintHelp(const Command& command, bool takes_options = true);
 int RefuseUsage(const Command& command, std::string_view problem);
 
 // Writes one line to stderr.

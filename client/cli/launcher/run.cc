@@ -67,7 +67,7 @@ bool SkipsBootstrap(const Strings& command) {
 int Run(const Strings& arguments) {
   Flags flags;
   if (const Problem problem = ParseFlags(arguments, flags)) return RefuseUsage(kRun, *problem);
-  if (flags.help) return PrintHelp(kRun, "-- COMMAND...");
+  if (flags.help) return PrintHelp(kRun);
   if (flags.operands.empty()) {
     return RefuseUsage(kRun, "name the command to run, as in `frametap run -- python app.py`");
   }

@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.22)
+project(busiest LANGUAGES C CXX)
+
+find_package(frametap 0.1 REQUIRED)
+
+add_executable(busiest busiest.cc)
+target_link_libraries(busiest PRIVATE frametap::client)
