@@ -29,8 +29,9 @@ bool Prepare() {
       {{"__vectorcalloffset__", T_PYSSIZET, offsetof(Callable, callback), READONLY}}};
   std::array<PyType_Slot, 3> slots = {
       {{Py_tp_call, reinterpret_cast<void*>(PyVectorcall_Call)}, {Py_tp_members, members.data()}}};
-  PyType_Spec spec = {"frametap.MonitoringCallback", sizeof(Callable), 0,
-                      Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_VECTORCALL, slots.data()};
+  PyType_Spec spec = {"frametap.MonitoringCallback", sizeof(Callable), 0, Py_TPFLAGS_DEFAULT,
+                      slots.data()};
+  spec.flags |= Py_TPFLAGS_HAVE_VECTORCALL;
   if (disable != nullptr) callable_type = PyType_FromSpec(&spec);
   return callable_type != nullptr;
 }

@@ -52,7 +52,7 @@ def test_a_shell_script_gets_one_uplink_for_its_pythons(home):
     ticker = f"{sys.executable} {PROGRAMS / 'ticker.py'}"
     shell = home.popen(FRAMETAP, "run", "--", "sh", "-c", f"{ticker} | {ticker}")
     assert tell(shell, 5) == 5
-    assert len(eventually(home.uplinks)) == 1
+    eventually(lambda: len(home.uplinks()) == 1)  # Each starts one, and the loser leaves.
     home.finish(shell)
     assert [process["service"] for process in home.ask("ps")] == ["ticker", "ticker"]
 
