@@ -16,7 +16,12 @@ _WRONG_USAGE = 2
 
 def ask(*words: str, stdin: str = "", environment: Mapping[str, str] | None = None) -> Any:
     done = subprocess.run(
-        [_PROGRAM, *words], input=stdin, capture_output=True, encoding="utf-8", env=environment
+        [_PROGRAM, *words],
+        input=stdin,
+        capture_output=True,
+        encoding="utf-8",
+        env=environment,
+        close_fds=False,  # Else Python 3.9 would fork, which gRPC does not survive.
     )
     if done.returncode:
         kind = InvalidArgument if done.returncode == _WRONG_USAGE else Error
