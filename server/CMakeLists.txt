@@ -23,11 +23,12 @@ add_custom_target(frametap_server_generated DEPENDS ${generated})
 add_dependencies(frametap_generated frametap_server_generated)
 
 # A library of its own, so that nothing else is compiled with cpp-httplib's definitions.
-frametap_sources(sources http)
+frametap_sources(sources http store/clickhouse/http)
 add_library(frametap_http STATIC ${sources})
 target_link_libraries(frametap_http PRIVATE frametap_wire PkgConfig::httplib OpenSSL::SSL)
 
-frametap_sources(sources store store/sqlite access ingest query query/explain query/export control rpc)
+frametap_sources(sources store store/sqlite store/clickhouse access ingest query query/explain
+                 query/export control rpc)
 add_library(frametap_server STATIC ${sources} ${generated})
 add_dependencies(frametap_server frametap_server_generated)
 target_include_directories(frametap_server SYSTEM PUBLIC ${generated_dir})
@@ -39,6 +40,7 @@ target_link_libraries(
 # reflection needs.
 target_link_options(frametap_server INTERFACE -Wl,-u,descriptor_table_frametap_2fv1_2fquery_2eproto)
 
-add_executable(frametap-collector main.cc)
+frametap_sources(sources .)
+add_executable(frametap-collector ${sources})
 target_link_libraries(frametap-collector PRIVATE frametap_server CLI11::CLI11)
 install(TARGETS frametap-collector DESTINATION frametap/_bin COMPONENT programs)

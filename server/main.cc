@@ -4,7 +4,6 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include <CLI/CLI.hpp>
 #include <condition_variable>
 #include <csignal>
 #include <cstdlib>
@@ -20,14 +19,16 @@
 #include "proto/host/descriptor.h"
 #include "proto/host/home.h"
 #include "proto/host/spawn.h"
-#include "proto/model/units.h"
 #include "proto/wire/address.h"
 #include "proto/wire/local_collector.h"
 #include "proto/wire/status.h"
 #include "server/access/access.h"
+#include "server/daemon_options.h"
 #include "server/ingest/log.h"
 #include "server/ingest/metrics.h"
 #include "server/rpc/server.h"
+#include "server/store/clickhouse/clickhouse_store.h"
+#include "server/store/clickhouse/copy.h"
 #include "server/store/sqlite/sqlite_store.h"
 
 namespace frametap {
@@ -35,16 +36,6 @@ namespace {
 
 constexpr absl::Duration kExpiryInterval = absl::Seconds(5);
 constexpr std::string_view kRetentionFile = "retention";
-
-struct DaemonOptions {
-  std::string store;                // Empty for the home's.
-  std::vector<std::string> listen;  // Beside the home's socket.
-  std::string http;                 // The dashboard's address.
-  AccessFiles access;
-  Retention retention;
-  LogFormat log_format = LogFormat::kLogfmt;
-  bool log_to_home = false;
-};
 
 // Signals that are blocked in every thread, and looked for by this one.
 class StopSignals {
@@ -159,7 +150,8 @@ absl::Status RunDaemon(DaemonOptions options, const std::function<void()>& on_re
   FRAMETAP_ASSIGN(const Descriptor home_lock, ClaimHome());
   FRAMETAP_TRY(OpenLog(options.log_to_home ? HomeFile(kCollectorLogFile) : "", options.log_format));
   const std::string store_path = options.store.empty() ? HomeFile(kStoreFile) : options.store;
-  FRAMETAP_ASSIGN(const std::unique_ptr<Store> store, OpenSqliteStore(store_path));
+  FRAMETAP_ASSIGN(const std::unique_ptr<Store> store,
+ options.cluster ? OpenClickHouseStore(*options.cluster) : OpenSqliteStore(store_path));
 
   if (const absl::Status status = ShareRetention(options); !status.ok()) {
     LogWarning("cannot note the retention", status);
@@ -188,43 +180,12 @@ absl::Status RunDaemon(DaemonOptions options, const std::function<void()>& on_re
   return absl::OkStatus();
 }
 
-void DeclareAccess(CLI::App& app, DaemonOptions& options) {
-  app.add_option("--listen", options.listen,
-                 "Also listen on HOST:PORT or unix:PATH, for callers with a token. Beyond loopback "
-                 "it takes TLS. May be repeated")
-      ->type_name("ADDRESS");
-  app.add_option("--http", options.http,
-                 "Serve the dashboard and the JSON API on HOST:PORT, on the terms of --listen")
-      ->type_name("ADDRESS");
-  const auto add_file = [&app](const char* flag, std::string& path, const char* help) {
-    app.add_option(flag, path, help)->type_name("FILE")->check(CLI::ExistingFile.description(""));
-  };
-  AccessFiles& files = options.access;
-  add_file("--tokens", files.tokens, "As `frametap token` keeps it. Default: tokens in the home");
-  add_file("--tls-cert", files.tls_cert, "The certificate for every port, in PEM form");
-  add_file("--tls-key", files.tls_key, "Its private key");
-  add_file("--tls-client-ca", files.tls_client_ca, "Ask clients for a certificate from this CA");
-}
-
-void DeclareRetention(CLI::App& app, Retention& retention) {
-  const auto set_age = [&retention](const std::string& text) {
-    retention.age_ns = ParseDuration(text).value_or(std::chrono::nanoseconds()).count();
-    if (retention.age_ns >= 60'000'000'000) return;
-    throw CLI::ValidationError("--keep", "give a duration of a minute or more, such as 30d");
-  };
-  const auto set_size = [&retention](const std::string& text) {
-    retention.bytes = ParseSize(text).value_or(0);
-    if (retention.bytes >= uint64_t{16} << 20) return;
-    throw CLI::ValidationError("--max-size", "give a size of 16MB or more, such as 50GB");
-  };
-  app.add_option_function<std::string>("--keep", set_age, "How long data is kept")
-      ->type_name("DURATION")
-      ->default_str("14d")
-      ->force_callback();
-  app.add_option_function<std::string>("--max-size", set_size, "Keep the store smaller than this")
-      ->type_name("SIZE")
-      ->default_str("8GB")
-      ->force_callback();
+absl::Status Copy(const std::string& path, const clickhouse::Address& address) {
+  std::signal(SIGPIPE, SIG_IGN);
+  return CopyToClickHouse(std::filesystem::absolute(path), address,
+                          [](std::string_view table, uint64_t rows) {
+                            std::cout << "Copied " << rows << " " << table << '\n' << std::flush;
+                          });
 }
 
 int Main(int argc, char** argv) {
@@ -234,25 +195,14 @@ int Main(int argc, char** argv) {
       "`frametap setup` prints the command for a collector that other hosts can reach.");
   app.set_version_flag("--version", "frametapd " FRAMETAP_VERSION);
   DaemonOptions options;
-  std::string home;
-  DeclareAccess(app, options);
-  DeclareRetention(app, options.retention);
-  app.add_option("--store", options.store, "The SQLite file. Default: store.sqlite in the home")
-      ->type_name("FILE");
-  app.add_option("--home", home, "The folder to serve. Default: FRAMETAP_HOME")->type_name("DIR");
-  app.add_flag_callback(
-      "--log-json", [&options] { options.log_format = LogFormat::kJson; },
-      "Log JSON objects in place of key=value");
-  app.add_flag(kDetachedFlag, options.log_to_home)->group("");
+  DeclareFlags(app, options);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
-  if (!home.empty()) setenv(kHomeVariable, home.c_str(), 1);
+  if (!options.home.empty()) setenv(kHomeVariable, options.home.c_str(), 1);
   if (options.access.tokens.empty()) options.access.tokens = HomeFile(kTokenListFile);
-  // SQLite gives names such as `:memory:` a meaning of their own.
-  if (!options.store.empty()) options.store = std::filesystem::absolute(options.store);
 
   Descriptor starter(options.log_to_home ? kPassedDescriptor : -1);
   const auto tell_starter = [&starter](std::string_view text) {
@@ -260,7 +210,12 @@ int Main(int argc, char** argv) {
     if (starter) std::ignore = write(starter.get(), text.data(), text.size());
     starter = Descriptor();
   };
-  const absl::Status status = RunDaemon(options, [&] { tell_starter(kCollectorReady); });
+  absl::Status status = ResolveStore(app, options);
+  if (status.ok()) {
+    status = options.cluster && !options.copy_from.empty()
+                 ? Copy(options.copy_from, *options.cluster)
+                 : RunDaemon(options, [&] { tell_starter(kCollectorReady); });
+  }
   if (status.ok()) return 0;
   tell_starter(std::string(status.message()));
   std::cerr << "frametapd: " << status.message() << '\n';

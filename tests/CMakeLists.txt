@@ -6,7 +6,8 @@ function(frametap_unit_tests folder)
   if(sources)
     add_executable(${folder}_tests ${sources})
     target_link_libraries(${folder}_tests PRIVATE ${ARGN} GTest::gmock GTest::gtest_main)
-    add_test(NAME ${folder} COMMAND ${folder}_tests)
+    # tests/integration/cluster starts the servers for ClusterTest, and runs it.
+    add_test(NAME ${folder} COMMAND ${folder}_tests --gtest_filter=-ClusterTest.*)
   endif()
 endfunction()
 

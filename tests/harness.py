@@ -182,6 +182,7 @@ class Home:
         for pid in self._pids("frametap-attach") + self.uplinks():
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, 9)
+        self.environment.pop("FRAMETAP_COLLECTOR", None)
         self.cli("stop")
 
 

@@ -48,6 +48,9 @@ absl::StatusOr<std::shared_ptr<grpc::Channel>> OpenChannel(const std::string& co
   KeepGrpcRunning();
   grpc::ChannelArguments arguments;
   for (const auto& [name, value] : plan.arguments) arguments.SetInt(name, value);
+  // Spreads clients over the addresses of a name. gRPC before 1.57 takes them in the order given.
+  arguments.SetServiceConfigJSON(
+      R"({"loadBalancingConfig": [{"pick_first": {"shuffleAddressList": true}}]})");
   const std::shared_ptr<grpc::ChannelCredentials> transport =
       plan.tls ? grpc::SslCredentials({.pem_root_certs = plan.authorities,
                                        .pem_private_key = plan.key,

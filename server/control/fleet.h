@@ -13,8 +13,15 @@ namespace frametap {
 
 using LabelMap = google::protobuf::Map<std::string, std::string>;
 
-// How long agents are given to answer a command.
-inline constexpr std::chrono::seconds kAnswerWait(2);
+// How long agents are given to answer a command. It may have to pass through another collector.
+inline std::chrono::seconds AnswerWait(const Store& store) {
+  return std::chrono::seconds(store.IsShared() ? 5 : 2);
+}
+
+// How long to wait between two looks at the store.
+inline std::chrono::milliseconds PollInterval(const Store& store) {
+  return std::chrono::milliseconds(store.IsShared() ? 200 : 25);
+}
 
 // For a recording or a probe: twelve hexadecimal digits.
 uint64_t NewId();

@@ -1,6 +1,7 @@
 #include "server/control/probe_board.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
@@ -15,12 +16,13 @@ namespace {
 
 constexpr std::chrono::seconds kLease(15);
 constexpr std::chrono::seconds kRenewalInterval(3);
-constexpr std::chrono::milliseconds kTendInterval(50);
 constexpr std::chrono::minutes kIdleInterval(1);
 constexpr int64_t kKeepSettledNs = 3'600'000'000'000;
 constexpr size_t kMaxSettled = 256;
 
 bool HasEnded(const v1::ProbeInfo& info) { return info.end() != v1::PROBE_END_UNSPECIFIED; }
+
+int StageOf(const v1::ProbeInfo& info) { return int{HasEnded(info)} + int{info.settled()}; }
 
 bool IsLeased(const v1::ProbeInfo& info) {
   return info.owner() == v1::PROBE_OWNER_FOREGROUND && !HasEnded(info);
@@ -43,18 +45,72 @@ bool CanFire(const v1::ProbeStatus* status) {
 }  // namespace
 
 absl::Status ProbeBoard::Start() {
-  FRAMETAP_ASSIGN(const std::vector<std::string> services, store_.ReadServices());
-  for (const std::string& service : services) {
-    FRAMETAP_ASSIGN(const auto pauses, store_.ReadEntries(Registry::kPauses, service));
-    if (!pauses.empty()) paused_.insert(service);
-    FRAMETAP_ASSIGN(const auto entries, store_.ReadEntries(Registry::kProbes, service));
-    for (const std::string& entry : entries) {
-      v1::ProbeInfo info;
-      if (!info.ParseFromString(entry)) return absl::DataLossError("a stored probe is damaged");
-      Post(info);
+  if (store_.IsShared()) {
+    FRAMETAP_TRY(Refresh());
+  } else {
+    FRAMETAP_ASSIGN(const std::vector<std::string> services, store_.ReadServices());
+    const std::lock_guard changing(change_mutex_);
+    for (const std::string& service : services) {
+      for (const Registry kind : {Registry::kPauses, Registry::kProbes}) {
+        FRAMETAP_ASSIGN(const auto entries, store_.ReadEntries(kind, service));
+        FRAMETAP_TRY(Adopt({kind, service}, entries));
+      }
     }
   }
   thread_ = std::jthread([this](const std::stop_token& stop) { Run(stop); });
+  return absl::OkStatus();
+}
+
+absl::Status ProbeBoard::Refresh() {
+  if (!store_.IsShared()) return absl::OkStatus();
+  const std::lock_guard changing(change_mutex_);
+  return CatchUp();
+}
+
+absl::Status ProbeBoard::CatchUp() {
+  if (!store_.IsShared()) return absl::OkStatus();
+  FRAMETAP_TRY(SavePauses());
+  return watch_.Poll([this](const Shelf& shelf, const RegistryWatch::Entries& entries) {
+    return Adopt(shelf, entries);
+  });
+}
+
+absl::Status ProbeBoard::Adopt(const Shelf& shelf, const RegistryWatch::Entries& entries) {
+  const std::string& service = shelf.service;
+  if (shelf.registry == Registry::kProbes) return AdoptProbes(service, entries);
+  const std::lock_guard lock(mutex_);
+  bool changed = false;
+  if (shelf.registry == Registry::kPauses) {
+    const bool paused = !entries.empty() || unsaved_pauses_.contains(service);
+    changed = paused ? paused_.insert(service).second : paused_.erase(service) > 0;
+  } else {
+    for (const std::string& renewal : entries) {
+      const auto found = unsettled_.find(std::strtoull(renewal.c_str(), nullptr, 10));
+      if (found == unsettled_.end() || !IsLeased(found->second.info)) continue;
+      if (std::exchange(found->second.renewal, renewal) == renewal) continue;
+      found->second.deadline = Clock::now() + kLease;
+      changed = true;
+    }
+  }
+  if (changed) Broadcast(service);
+  return absl::OkStatus();
+}
+
+absl::Status ProbeBoard::AdoptProbes(const std::string& service,
+                                     const RegistryWatch::Entries& entries) {
+  std::map<uint64_t, v1::ProbeInfo> unmatched;
+  for (v1::ProbeInfo& info : ProbesOf(service)) unmatched[info.probe().id()].Swap(&info);
+  for (const std::string& entry : entries) {
+    v1::ProbeInfo stored;
+    if (!stored.ParseFromString(entry)) return absl::DataLossError("a stored probe is damaged");
+    const auto known = unmatched.extract(stored.probe().id());
+    if (known.empty() || StageOf(stored) > StageOf(known.mapped())) {
+      Post(stored);
+    } else if (StageOf(stored) < StageOf(known.mapped())) {
+      FRAMETAP_TRY(Save(known.mapped()));  // A slower collector has written over it.
+    }
+  }
+  for (const auto& [id, info] : unmatched) Drop(info);
   return absl::OkStatus();
 }
 
@@ -65,6 +121,7 @@ void ProbeBoard::Greet(const v1::Process& process, CommandLine& line) {
 
 absl::Status ProbeBoard::Add(const v1::ProbeInfo& info) {
   const std::lock_guard changing(change_mutex_);
+  FRAMETAP_TRY(CatchUp());
   std::unique_lock lock(mutex_);
   const size_t siblings = std::ranges::count_if(unsettled_, [&info](const auto& entry) {
     return entry.second.info.service() == info.service();
@@ -81,6 +138,7 @@ absl::Status ProbeBoard::Add(const v1::ProbeInfo& info) {
 
 absl::Status ProbeBoard::End(uint64_t id, v1::ProbeEnd cause) {
   const std::lock_guard changing(change_mutex_);
+  FRAMETAP_TRY(CatchUp());
   std::optional<v1::ProbeInfo> info = Find(id);
   if (!info || HasEnded(*info)) return absl::OkStatus();
   info->set_end(cause);
@@ -93,37 +151,60 @@ absl::Status ProbeBoard::Forget(uint64_t id) {
   const std::optional<v1::ProbeInfo> info = Find(id);
   if (!info) return absl::OkStatus();
   FRAMETAP_TRY(store_.DeleteEntry(Registry::kProbes, info->service(), id));
+  Drop(*info);
+  if (!store_.IsShared()) return absl::OkStatus();
+  return store_.DeleteEntry(Registry::kLeases, info->service(), id);
+}
+
+void ProbeBoard::Drop(const v1::ProbeInfo& info) {
   const std::lock_guard lock(mutex_);
-  settled_.erase(id);
-  if (unsettled_.erase(id) > 0) Broadcast(info->service());
-  return absl::OkStatus();
+  settled_.erase(info.probe().id());
+  if (unsettled_.erase(info.probe().id()) > 0) Broadcast(info.service());
 }
 
 absl::Status ProbeBoard::SetPaused(const std::string& service, bool paused) {
-  const std::lock_guard changing(change_mutex_);
   if (paused) {
     // The off switch works even if the store does not.
-    std::unique_lock lock(mutex_);
+    const std::lock_guard lock(mutex_);
     paused_.insert(service);
+    unsaved_pauses_.insert(service);
     Broadcast(service);
-    lock.unlock();
-    return store_.PutEntry(Registry::kPauses, service, 0, {});
   }
+  const std::lock_guard changing(change_mutex_);
+  if (paused) return SavePauses();
   FRAMETAP_TRY(store_.DeleteEntry(Registry::kPauses, service, 0));
   const std::lock_guard lock(mutex_);
   paused_.erase(service);
+  unsaved_pauses_.erase(service);
   Broadcast(service);
   return absl::OkStatus();
 }
 
-void ProbeBoard::Renew(uint64_t id) {
-  const std::lock_guard lock(mutex_);
+absl::Status ProbeBoard::SavePauses() {
+  for (std::unique_lock lock(mutex_); !unsaved_pauses_.empty();) {
+    const std::string service = *unsaved_pauses_.begin();
+    lock.unlock();
+    FRAMETAP_TRY(store_.PutEntry(Registry::kPauses, service, 0, {}));
+    lock.lock();
+    unsaved_pauses_.erase(service);
+  }
+  return absl::OkStatus();
+}
+
+absl::Status ProbeBoard::Renew(uint64_t id) {
+  std::unique_lock lock(mutex_);
   const auto found = unsettled_.find(id);
-  if (found == unsettled_.end() || !IsLeased(found->second.info)) return;
+  if (found == unsettled_.end() || !IsLeased(found->second.info)) return absl::OkStatus();
   const Clock::time_point deadline = Clock::now() + kLease;
-  if (deadline - found->second.deadline < kRenewalInterval) return;
+  if (deadline - found->second.deadline < kRenewalInterval) return absl::OkStatus();
   found->second.deadline = deadline;
-  Broadcast(found->second.info.service());
+  const std::string service(found->second.info.service());
+  Broadcast(service);
+  if (!store_.IsShared()) return absl::OkStatus();
+  // It names no time, so that collectors' clocks need not agree.
+  const std::string renewal = found->second.renewal = absl::StrCat(id, " ", NewId());
+  lock.unlock();
+  return store_.PutEntry(Registry::kLeases, service, id, renewal);
 }
 
 std::optional<v1::ProbeInfo> ProbeBoard::Find(uint64_t id) {
@@ -152,9 +233,10 @@ bool ProbeBoard::IsPaused(const std::string& service) {
 
 void ProbeBoard::Run(const std::stop_token& stop) {
   for (absl::Status last_status; !stop.stop_requested();) {
-    absl::Status status = ForgetOld();
+    absl::Status status = Refresh();
+    status.Update(ForgetOld());
     std::unique_lock lock(mutex_);
-    changed_.wait_for(lock, stop, kIdleInterval, [this] { return !unsettled_.empty(); });
+    changed_.wait_for(lock, stop, kIdleInterval, [this] { return store_.IsShared() || !unsettled_.empty(); });
     const std::map<uint64_t, Entry> entries = unsettled_;
     lock.unlock();
     for (const auto& [id, entry] : entries) {
@@ -162,15 +244,17 @@ void ProbeBoard::Run(const std::stop_token& stop) {
     }
     if (!status.ok() && status != last_status) LogWarning("cannot tend the probes", status);
     last_status = status;
-    if (!stop.stop_requested()) std::this_thread::sleep_for(kTendInterval);
+    if (!stop.stop_requested()) std::this_thread::sleep_for(PollInterval(store_));
   }
 }
 
 absl::Status ProbeBoard::Tend(const Entry& entry) {
   const v1::ProbeInfo& info = entry.info;
   const uint64_t id = info.probe().id();
-  FRAMETAP_ASSIGN(const uint64_t hits, store_.CountHits(id));
-  if (info.max_hits() != 0 && hits >= info.max_hits()) return End(id, v1::PROBE_END_SPENT);
+  if (info.max_hits() != 0) {
+    FRAMETAP_ASSIGN(const uint64_t hits, store_.CountHits(id));
+    if (hits >= info.max_hits()) return End(id, v1::PROBE_END_SPENT);
+  }
   if (absl::GetCurrentTimeNanos() >= info.expiry_unix_ns()) return End(id, v1::PROBE_END_EXPIRED);
   if (IsLeased(info) && Clock::now() >= entry.deadline) return End(id, v1::PROBE_END_ABANDONED);
   return absl::OkStatus();
@@ -185,8 +269,9 @@ absl::Status ProbeBoard::Settle(const Entry& entry) {
     return absl::OkStatus();
   }
   const std::lock_guard changing(change_mutex_);
+  FRAMETAP_TRY(CatchUp());
   std::optional<v1::ProbeInfo> info = Find(id);
-  if (!info) return absl::OkStatus();
+  if (!info || info->settled()) return absl::OkStatus();
   FRAMETAP_TRY(UpdateReport(store_, *info));
   info->set_settled(true);
   return Save(*info);
@@ -219,7 +304,7 @@ void ProbeBoard::Post(const v1::ProbeInfo& info) {
     unsettled_.erase(id);
     settled_[id] = info;
   } else {
-    unsettled_[id] = {info, Clock::now() + (HasEnded(info) ? kAnswerWait : kLease)};
+    unsettled_[id] = {info, Clock::now() + (HasEnded(info) ? AnswerWait(store_) : kLease)};
     changed_.notify_one();
   }
   Broadcast(info.service());

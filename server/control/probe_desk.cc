@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/strings/str_join.h"
 #include "proto/wire/status.h"
@@ -18,7 +19,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-constexpr std::chrono::milliseconds kPollInterval(20);
 constexpr std::chrono::seconds kProgressInterval(1);
 
 absl::Status Summarize(Store& store, Interrupt interrupt, v1::ProbeSummary& summary) {
@@ -72,6 +72,7 @@ absl::Status ProbeDesk::AwaitArming(v1::ProbeInfo& info, Interrupt interrupt) {
 
 absl::Status ProbeDesk::Follow(const v1::FollowProbeRequest& request, Interrupt interrupt,
                                Sink<v1::FollowProbeResponse> sink) {
+  FRAMETAP_TRY(board_.Refresh());
   FRAMETAP_ASSIGN(const v1::ProbeInfo info, Find(request.probe_id()));
   absl::Status status = Stream(request, interrupt, sink);
   if (status.ok()) return status;
@@ -105,7 +106,7 @@ absl::Status ProbeDesk::Stream(const v1::FollowProbeRequest& request, Interrupt 
     ++sent;
     return true;
   };
-  for (;; std::this_thread::sleep_for(kPollInterval)) {
+  for (;; std::this_thread::sleep_for(PollInterval(store_))) {
     FRAMETAP_TRY(keep_up());
     // The probe first: once it is seen to be settled, its hits are there.
     FRAMETAP_ASSIGN(const v1::ProbeInfo info, Find(id));
@@ -118,7 +119,7 @@ absl::Status ProbeDesk::Stream(const v1::FollowProbeRequest& request, Interrupt 
 }
 
 absl::StatusOr<v1::ProbeInfo> ProbeDesk::Renew(uint64_t id) {
-  board_.Renew(id);
+  FRAMETAP_TRY(board_.Renew(id));
   FRAMETAP_ASSIGN(v1::ProbeInfo info, Find(id));
   FRAMETAP_TRY(UpdateReport(store_, info));
   return info;
@@ -129,6 +130,7 @@ absl::StatusOr<v1::ListProbesResponse> ProbeDesk::List(const v1::ListProbesReque
   FRAMETAP_ASSIGN(const std::vector<std::string> services, request.service().empty()
                                                                ? store_.ReadServices()
                                                                : std::vector{request.service()});
+  FRAMETAP_TRY(board_.Refresh());
   v1::ListProbesResponse response;
   size_t bytes = 0;
   for (const std::string& service : services) {
@@ -158,11 +160,11 @@ absl::StatusOr<v1::RemoveProbeResponse> ProbeDesk::Remove(const v1::RemoveProbeR
   FRAMETAP_TRY(board_.End(request.probe_id(), v1::PROBE_END_REMOVED));
   v1::RemoveProbeResponse response;
   v1::ProbeInfo& info = *response.mutable_probe();
-  for (const auto deadline = Clock::now() + 2 * kAnswerWait;;) {
+  for (const auto deadline = Clock::now() + 2 * AnswerWait(store_);;) {
     FRAMETAP_ASSIGN(info, Find(request.probe_id()));
     if (info.settled() || closing_ || Clock::now() > deadline) break;
     FRAMETAP_TRY(interrupt());
-    std::this_thread::sleep_for(kPollInterval);
+    std::this_thread::sleep_for(PollInterval(store_));
   }
   FRAMETAP_TRY(UpdateReport(store_, info));
   return response;
@@ -170,7 +172,15 @@ absl::StatusOr<v1::RemoveProbeResponse> ProbeDesk::Remove(const v1::RemoveProbeR
 
 absl::StatusOr<v1::SetPausedResponse> ProbeDesk::SetPaused(const v1::SetPausedRequest& request,
                                                            Interrupt interrupt) {
-  FRAMETAP_ASSIGN(const Filter filter, FleetFilter(store_, request.service()));
+  const absl::StatusOr<Filter> known = FleetFilter(store_, request.service());
+  if (request.paused() && absl::IsAborted(known.status())) {
+    const bool saved = board_.SetPaused(request.service(), true).ok();
+    return absl::AbortedError(absl::StrCat(
+        saved ? "the pause is set, but cannot be confirmed: "
+              : "the pause has reached only this collector's processes so far: ",
+        known.status().message()));
+  }
+  FRAMETAP_ASSIGN(const Filter filter, known);
   FRAMETAP_TRY(board_.SetPaused(request.service(), request.paused()));
   const auto confirms = [&](const Agent& agent) {
     return agent.status.paused() == request.paused();
@@ -184,13 +194,13 @@ absl::StatusOr<v1::SetPausedResponse> ProbeDesk::SetPaused(const v1::SetPausedRe
 
 absl::StatusOr<std::vector<Agent>> ProbeDesk::AwaitAnswers(const Filter& filter, Answered answered,
                                                            Interrupt interrupt) {
-  for (const auto deadline = Clock::now() + kAnswerWait;;) {
+  for (const auto deadline = Clock::now() + AnswerWait(store_);;) {
     FRAMETAP_TRY(interrupt());
     FRAMETAP_ASSIGN(std::vector<Agent> agents, ReadLiveAgents(store_, switchboard_, filter));
     if (std::ranges::all_of(agents, answered) || closing_ || Clock::now() >= deadline) {
       return agents;
     }
-    std::this_thread::sleep_for(kPollInterval);
+    std::this_thread::sleep_for(PollInterval(store_));
   }
 }
 

@@ -18,18 +18,9 @@ namespace {
 using Clock = std::chrono::steady_clock;
 using std::chrono::nanoseconds;
 
-constexpr std::chrono::milliseconds kRecordingPoll(50);
 // A process that has just started, or whose collector has, takes this long to be heard of.
 constexpr std::chrono::seconds kFirstProcessWait(2);
 constexpr std::chrono::seconds kLastEventsWait(10);
-
-void SendStart(CommandLine& line, uint64_t agent_id, uint64_t recording_id, nanoseconds duration) {
-  v1::Command command;
-  command.set_agent_id(agent_id);
-  command.mutable_start_recording()->set_recording_id(recording_id);
-  command.mutable_start_recording()->set_duration_ns(duration.count());
-  line.Send(command);
-}
 
 // One recording, from the search for processes to its last events.
 class Session {
@@ -45,11 +36,14 @@ class Session {
     FRAMETAP_TRY(AwaitFirstProcess(interrupt));
     recording_.set_start_unix_ns(absl::GetCurrentTimeNanos());
     FRAMETAP_TRY(SaveRecording(store_, recording_));
+    end_ = Clock::now() + duration_;
     const absl::Status status = Conduct(interrupt);
     if (!status.ok()) StopAgents();
     FRAMETAP_TRY(UpdateGaps(store_, recording_));
     FRAMETAP_TRY(SaveRecording(store_, recording_));
     FRAMETAP_TRY(status);
+    // Once its time is up, the order may be that of the next recording.
+    if (Clock::now() < end_) FRAMETAP_TRY(WithdrawOrder(store_, filter_.service));
     return recording_;
   }
 
@@ -58,8 +52,8 @@ class Session {
     for (const auto deadline = Clock::now() + kFirstProcessWait; Clock::now() < deadline;) {
       FRAMETAP_TRY(interrupt());
       FRAMETAP_TRY(Enrol());
-      if (!told_on_.empty()) return absl::OkStatus();
-      std::this_thread::sleep_for(kRecordingPoll);
+      if (!enrolled_.empty()) return absl::OkStatus();
+      std::this_thread::sleep_for(PollInterval(store_));
     }
     return absl::FailedPreconditionError(absl::StrCat(
         "no process of '", filter_.service, "'", filter_.labels.empty() ? "" : " with these labels",
@@ -67,13 +61,16 @@ class Session {
   }
 
   absl::Status Conduct(Interrupt interrupt) {
-    const auto end = Clock::now() + duration_;
-    for (nanoseconds left = duration_; left > -kLastEventsWait; left = end - Clock::now()) {
+    size_t published = 0;
+    for (nanoseconds left = duration_; left > -kLastEventsWait; left = end_ - Clock::now()) {
       if (left.count() > 0) {
         FRAMETAP_TRY(Enrol());
-        TellAgents(left);
+        messenger_.Tell(recording_, left);
+        if (std::exchange(published, enrolled_.size()) != enrolled_.size()) {
+          FRAMETAP_TRY(PublishOrder(store_, recording_));
+        }
       }
-      std::this_thread::sleep_for(kRecordingPoll);
+      std::this_thread::sleep_for(PollInterval(store_));
       FRAMETAP_TRY(interrupt());
       FRAMETAP_TRY(UpdateProgress(store_, recording_));
       if (std::all_of(recording_.processes().begin(), recording_.processes().end(), IsComplete)) {
@@ -90,37 +87,31 @@ class Session {
     FRAMETAP_ASSIGN(const std::vector<Agent> agents, ReadLiveAgents(store_, switchboard_, filter_));
     for (const Agent& agent : agents) {
       const uint64_t id = agent.process.agent_id();
-      if (told_on_.try_emplace(id).second) {
+      if (enrolled_.insert(id).second) {
         *recording_.add_processes()->mutable_process() = agent.process;
       }
     }
     return absl::OkStatus();
   }
 
-  // An agent on a new line is told again, since the command may have gone down with the old one.
-  void TellAgents(nanoseconds left) {
-    for (auto& [agent_id, told_on] : told_on_) {
-      const std::shared_ptr<CommandLine> line = switchboard_.LineTo(agent_id);
-      if (line == nullptr || line == told_on.lock()) continue;
-      SendStart(*line, agent_id, recording_.id(), left);
-      told_on = line;
-    }
-  }
-
-  // A recording ends when the next starts, so this starts one of no length.
   void StopAgents() {
-    const uint64_t next_id = NewId();
-    for (const auto& [agent_id, told_on] : told_on_) {
-      if (const auto line = switchboard_.LineTo(agent_id)) SendStart(*line, agent_id, next_id, {});
-    }
+    v1::Recording stop = recording_;
+    stop.set_id(NewId());
+    stop.set_start_unix_ns(absl::GetCurrentTimeNanos());
+    stop.clear_duration_ns();
+    messenger_.Tell(stop, {});
+    // If the store has failed, the others stop when their time is up.
+    PublishOrder(store_, stop).IgnoreError();
   }
 
   Store& store_;
   Switchboard& switchboard_;
   const Filter filter_;
   const nanoseconds duration_;
+  Clock::time_point end_;
   v1::Recording recording_;
-  absl::flat_hash_map<uint64_t, std::weak_ptr<CommandLine>> told_on_;  // By agent id.
+  absl::flat_hash_set<uint64_t> enrolled_;
+  Messenger messenger_{switchboard_};
 };
 
 }  // namespace
@@ -133,7 +124,8 @@ absl::StatusOr<v1::RecordResponse> Recorder::Record(const v1::RecordRequest& req
   }
   FRAMETAP_ASSIGN(Filter filter, FleetFilter(store_, request.service(), request.labels()));
 
-  if (const std::lock_guard lock(mutex_); !busy_services_.insert(request.service()).second) {
+  FRAMETAP_ASSIGN(const bool busy, HasRunningOrder(store_, filter.service));
+  if (const std::lock_guard lock(mutex_); busy || !busy_services_.insert(request.service()).second) {
     return absl::FailedPreconditionError(absl::StrCat(
         "'", request.service(), "' is being recorded already. Try again when that has finished"));
   }

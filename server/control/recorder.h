@@ -5,6 +5,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "frametap/v1/control.pb.h"
+#include "server/control/recording_orders.h"
 #include "server/control/switchboard.h"
 #include "server/store/store.h"
 
@@ -23,6 +24,7 @@ class Recorder {
   Switchboard& switchboard_;
   std::mutex mutex_;
   absl::flat_hash_set<std::string> busy_services_;
+  OrderRelay relay_{store_, switchboard_};
 };
 
 }  // namespace frametap

@@ -13,6 +13,8 @@ namespace {
 constexpr size_t kBusyBytes = size_t{16} << 20;
 // On a fast disk, groups would otherwise be too small to share the cost of a commit.
 constexpr std::chrono::milliseconds kCommitInterval(10);
+// Each insert leaves a cluster a part to merge.
+constexpr std::chrono::milliseconds kSharedCommitInterval(250);
 
 void Count(const Committer::Submission& submission, const absl::Status& status) {
   using metrics::Counter;
@@ -31,7 +33,7 @@ void Committer::Submit(Submission submission) {
   waiting_bytes_ += submission.bytes;
   const std::lock_guard lock(mutex_);
   waiting_.push_back(std::move(submission));
-  submitted_.notify_one();
+  if (waiting_.size() == 1 || IsBusy()) submitted_.notify_one();
 }
 
 bool Committer::IsBusy() const { return waiting_bytes_ > kBusyBytes; }
@@ -46,7 +48,7 @@ void Committer::Run(const std::stop_token& stop) {
   while (true) {
     const std::vector<Submission> group = TakeGroup(stop);
     if (group.empty()) return;
-    const auto next_commit = std::chrono::steady_clock::now() + kCommitInterval;
+    const auto next_commit = std::chrono::steady_clock::now() + (store_.IsShared() ? kSharedCommitInterval : kCommitInterval);
     std::vector<const v1::ConnectRequest*> requests;
     requests.reserve(group.size());
     for (const Submission& submission : group) requests.push_back(&submission.request);
@@ -61,7 +63,8 @@ void Committer::Run(const std::stop_token& stop) {
       submission.done(status);
     }
     metrics::Set(metrics::Gauge::kIngestWaitingBytes, static_cast<double>(waiting_bytes_));
-    std::this_thread::sleep_until(next_commit);
+    std::unique_lock lock(mutex_);
+    submitted_.wait_until(lock, stop, next_commit, [this] { return IsBusy(); });
   }
 }
 

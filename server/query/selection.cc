@@ -133,11 +133,12 @@ void AddGap(const v1::Gap& gap, google::protobuf::RepeatedPtrField<v1::Gap>& sum
 
 absl::Status ScanGapsOf(Store& store, const Filter& filter, Subject subject,
                         Store::Visitor<uint64_t, v1::Gap> visit) {
+  std::vector<v1::GapReason> reasons;
   for (int number = 1; number <= v1::GapReason_MAX; ++number) {
     const auto reason = static_cast<v1::GapReason>(number);
-    if (BearsOn(reason, subject)) FRAMETAP_TRY(store.ScanGaps(filter, reason, visit));
+    if (BearsOn(reason, subject)) reasons.push_back(reason);
   }
-  return absl::OkStatus();
+  return store.ScanGaps(filter, reasons, visit);
 }
 
 void DropRateLimits(v1::Quality& quality) {

@@ -9,13 +9,6 @@ constexpr std::string_view kDigits = "0123456789abcdefghjkmnpqrstvwxyz";
 constexpr size_t kKeyDigits = 11;
 constexpr size_t kMaxIndexDigits = 6;
 
-// The finaliser of SplitMix64.
-uint64_t Scramble(uint64_t value) {
-  value = (value ^ (value >> 30)) * 0xbf58476d1ce4e5b9;
-  value = (value ^ (value >> 27)) * 0x94d049bb133111eb;
-  return value ^ (value >> 31);
-}
-
 std::string ToDigits(uint64_t value, size_t width) {
   std::string text;
   for (; value != 0 || text.size() < width; value /= 32) text.insert(0, 1, kDigits[value % 32]);

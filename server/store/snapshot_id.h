@@ -20,6 +20,13 @@ struct SnapshotId {
   uint32_t index = 0;
 };
 
+// The finaliser of SplitMix64. What it gives is stored.
+constexpr uint64_t Scramble(uint64_t value) {
+  value = (value ^ (value >> 30)) * 0xbf58476d1ce4e5b9;
+  value = (value ^ (value >> 27)) * 0x94d049bb133111eb;
+  return value ^ (value >> 31);
+}
+
 // A 55-bit hash. It is stored, and users keep ids, so it must never change.
 uint64_t BatchKey(uint64_t agent_id, uint64_t sequence);
 

@@ -84,7 +84,7 @@ struct ErrorSight {
 // How much is kept. Whichever is reached first applies.
 struct Retention {
   int64_t age_ns = 0;
-  uint64_t bytes = 0;
+  uint64_t bytes = 0;  // Zero for a shared store, which has no such limit.
 };
 
 // What retention has taken from one range of one service. Zero stands for nothing.
@@ -99,11 +99,28 @@ struct Expiry {
 
 struct Usage {
   uint64_t bytes = 0;
-  uint64_t free_bytes = 0;  // On the disk.
+  uint64_t free_bytes = 0;  // On the disk. Zero for a shared store.
 };
 
 // The kinds of entry in the registry. The numbers are stored.
-enum class Registry { kRecordings = 1, kProbes = 2, kPauses = 3, kProbeConditions = 4 };
+enum class Registry {
+  kRecordings = 1,
+  kProbes = 2,
+  kPauses = 3,
+  kProbeConditions = 4,
+  // These only pass between the collectors of a shared store.
+  kLeases = 5,
+  kRecordingOrders = 6,
+  kHitLimits = 7,
+  kCollectors = 8,
+};
+
+// The entries of one kind that one service has, or has had.
+struct Shelf {
+  Registry registry{};
+  std::string service;
+  uint64_t revision = 0;  // Changes whenever they do.
+};
 
 class Store {
  public:
@@ -112,6 +129,14 @@ class Store {
   using Visitor = absl::FunctionRef<absl::StatusOr<bool>(const Row&...)>;
 
   virtual ~Store() = default;
+
+  // Whether other collectors may be using it too. Each call is then a trip over the network, and
+  // gives ABORTED if a part of the store cannot be reached.
+  virtual bool IsShared() const { return false; }
+  // For noticing what other collectors change. A store that is not shared gives none.
+  virtual absl::StatusOr<std::vector<Shelf>> ReadShelves(std::span<const Registry> /*kinds*/) {
+    return std::vector<Shelf>();
+  }
 
   // Stores valid requests, skipping batches that it has. After OK they survive a loss of power.
   // After a failure any of them may be stored, and appending them again is right.
@@ -151,8 +176,8 @@ class Store {
   virtual absl::StatusOr<v1::Profile> MergeProfile(const Filter& filter, ProfileParts parts,
                                                    Interrupt interrupt) = 0;
 
-  // Visits the gaps of one reason that overlap the range, each with its agent's id.
-  virtual absl::Status ScanGaps(const Filter& filter, v1::GapReason reason,
+  // Visits the gaps that overlap the range, reason by reason, each with its agent's id.
+  virtual absl::Status ScanGaps(const Filter& filter, std::span<const v1::GapReason> reasons,
                                 Visitor<uint64_t, v1::Gap> visit) = 0;
 
   // Visits the snapshots that end in the range, latest first, if they are `wanted`. That may be
@@ -164,7 +189,7 @@ class Store {
   virtual absl::Status FindSnapshot(SnapshotId id, Visitor<StoredSnapshot> visit) = 0;
 
   // From now on the probe's snapshots are numbered as they are stored, and those past `max_hits`
-  // are left out. Zero means no limit.
+  // are left out, though a shared store still has them as snapshots. Zero means no limit.
   virtual absl::Status OpenHitLog(uint64_t probe_id, uint64_t max_hits) = 0;
   virtual absl::StatusOr<uint64_t> CountHits(uint64_t probe_id) = 0;
   // Visits them in that order, but for the first `skip`.

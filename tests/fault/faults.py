@@ -63,7 +63,7 @@ class Proxy:
     """Stands between uplinks and the home's collector."""
 
     def __init__(self, home):
-        self._target = str(home.path / "collector.sock")
+        self.target = str(home.path / "collector.sock")
         self.address = f"unix:{home.folder}/proxy.sock"
         self.refusing = False
         self.losing_replies = False
@@ -83,7 +83,7 @@ class Proxy:
                 if self.refusing:
                     self.cut()
                     continue
-                far.connect(self._target)
+                far.connect(self.target)
                 for ends in [(near, far, False), (far, near, True)]:
                     threading.Thread(target=self._copy, args=ends, daemon=True).start()
 

@@ -6,12 +6,8 @@ namespace frametap::sqlite {
 
 absl::Status InsertCrash(Connection& connection, const v1::Batch& batch, int64_t series) {
   if (!batch.has_crash()) return absl::OkStatus();
-  v1::Batch kept;
-  *kept.mutable_process() = batch.process();
-  *kept.mutable_status()->mutable_end() = batch.status().end();
-  *kept.mutable_crash() = batch.crash();
   return connection.Run("INSERT INTO crashes VALUES (NULL, ?, ?, ?, ?)", batch.process().service(),
-                        batch.crash().unix_ns(), series, Blob{Pack(kept, Texture::kRepetitive)});
+                        batch.crash().unix_ns(), series, Blob{CrashRecord(batch)});
 }
 
 absl::StatusOr<uint64_t> ScanCrashes(Connection& connection, const Filter& filter,

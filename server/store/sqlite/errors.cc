@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "server/store/profile_merger.h"
 #include "server/store/sqlite/schema.h"
@@ -35,24 +34,14 @@ absl::Status AddSight(Connection& connection, const v1::Process& process, int64_
                         report.observed_ns(), report.blindness(), report.no_application_code());
 }
 
-// A site is an ErrorCount with no count. Adds it if it is new.
-absl::StatusOr<int64_t> SiteOf(Connection& connection, v1::ErrorCount error) {
-  error.clear_count();
-  error.mutable_origin()->clear_locals();
-  if (error.has_catch_site()) error.mutable_catch_site()->clear_locals();
-  const std::string site = error.SerializeAsString();
+// Adds the site if it is new.
+absl::StatusOr<int64_t> SiteOf(Connection& connection, const v1::ErrorCount& error) {
+  const std::string site = SiteRecord(error);
   FRAMETAP_ASSIGN(const int64_t known,
                   connection.Integer("SELECT id FROM error_sites WHERE site = ?", Blob{site}));
   if (known != 0) return known;
   FRAMETAP_TRY(connection.Run("INSERT INTO error_sites VALUES (NULL, ?)", Blob{site}));
   return connection.Integer("SELECT last_insert_rowid()");
-}
-
-uint64_t Scaled(uint64_t count, const v1::ErrorReport& report) {
-  if (report.blindness() != v1::BLINDNESS_BUDGET || report.observed_ns() == 0) return count;
-  const auto length = static_cast<double>(report.end_unix_ns() - report.start_unix_ns());
-  const double scale = length / static_cast<double>(report.observed_ns());
-  return std::llround(std::min(static_cast<double>(count) * scale, 0x1p50));
 }
 
 // Adds up the fewest rows that together hold each report of a range once.

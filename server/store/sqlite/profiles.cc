@@ -10,7 +10,7 @@ namespace frametap::sqlite {
 namespace {
 
 // How long after a slot's end its last windows usually take to arrive.
-constexpr int64_t kSettleNs = kSecond;
+constexpr int64_t kSettleNs = kSecondNs;
 // A slot with fewer rows under it would save too little to be worth its space.
 constexpr size_t kMinSources = 4;
 // Marks the sum of all series. A slot with one series has none.
@@ -76,10 +76,8 @@ absl::StatusOr<v1::Profile> Sum(Connection& connection, std::span<const Source> 
   ProfileMerger merger;
   v1::Profile profile;
   const auto add = [&](const Row& row) -> absl::StatusOr<bool> {
-    profile.set_elapsed_ns(row.Unsigned(0));
-    profile.set_recorded_ns(row.Unsigned(1));
-    FRAMETAP_TRY(Unpack(row.Bytes(2), *profile.mutable_functions()));
-    if (with_tree) FRAMETAP_TRY(Unpack(row.Bytes(3), *profile.mutable_tree()));
+    FRAMETAP_TRY(UnpackProfile(row.Unsigned(0), row.Unsigned(1), row.Bytes(2),
+                               with_tree ? row.Bytes(3) : std::string_view(), profile));
     merger.Add(profile);
     return true;
   };
@@ -98,19 +96,13 @@ absl::StatusOr<int64_t> StampOf(Connection& connection, const Slot& slot) {
 
 }  // namespace
 
-PackedProfile::PackedProfile(const v1::Profile& profile)
-    : elapsed_ns(profile.elapsed_ns()),
-      recorded_ns(profile.recorded_ns()),
-      functions(Pack(profile.functions(), Texture::kNoisy)),
-      tree(Pack(profile.tree(), Texture::kNoisy)) {}
-
 absl::Status InsertWindows(Connection& connection, const v1::Batch& batch, int64_t series,
                            std::set<Slot>& touched) {
   const v1::Process& process = batch.process();
   int position = 0;
   for (const v1::ProfileWindow& window : batch.windows()) {
     const int64_t end = window.end_unix_ns();
-    const PackedProfile packed(window.profile());
+    const PackedProfile packed = PackProfile(window.profile());
     FRAMETAP_TRY(connection.Run(
         "INSERT INTO profiles VALUES (NULL, ?, 0, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", process.service(),
         end, series, process.agent_id(), batch.sequence(), position++, window.start_unix_ns(),
@@ -172,10 +164,10 @@ absl::StatusOr<SlotSums> SumSlot(Connection& connection, const Slot& slot, Inter
   for (const auto& [series, sources] : by_series) {
     FRAMETAP_ASSIGN(const v1::Profile sum,
                     Sum(connection, sources, ProfileParts::kFunctionsAndTree, interrupt));
-    sums.by_series.emplace_back(series, sum);
+    sums.by_series.emplace_back(series, PackProfile(sum));
     if (by_series.size() > 1) all.Add(sum);
   }
-  if (by_series.size() > 1) sums.by_series.emplace_back(kAllSeries, std::move(all).Finish());
+  if (by_series.size() > 1) sums.by_series.emplace_back(kAllSeries, PackProfile(std::move(all).Finish()));
   return sums;
 }
 

@@ -8,23 +8,17 @@
 // slot that is there is right, and where one is missing, a read takes the tier below.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <set>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "server/store/records.h"
 #include "server/store/sqlite/connection.h"
 #include "server/store/store.h"
 
 namespace frametap::sqlite {
-
-inline constexpr int64_t kSecond = 1'000'000'000;
-// By tier. Each divides the next. The 2 s tier keeps the ragged ends of a range cheap for a fleet.
-inline constexpr std::array<int64_t, 6> kSlotNs = {
-    1, 2 * kSecond, 10 * kSecond, 60 * kSecond, 600 * kSecond, 3600 * kSecond};
-inline constexpr int kTopTier = kSlotNs.size() - 1;
 
 struct Slot {
   int tier = 0;
@@ -32,16 +26,6 @@ struct Slot {
   std::string service;
 
   auto operator<=>(const Slot&) const = default;
-};
-
-// A profile as the columns of a row.
-struct PackedProfile {
-  explicit PackedProfile(const v1::Profile& profile);
-
-  uint64_t elapsed_ns;
-  uint64_t recorded_ns;
-  std::string functions;
-  std::string tree;
 };
 
 // The new contents of a slot.

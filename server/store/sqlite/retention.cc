@@ -6,34 +6,21 @@
 #include <string>
 #include <vector>
 
-#include "proto/model/limits.h"
 #include "server/store/sqlite/profiles.h"
 #include "server/store/sqlite/schema.h"
 
 namespace frametap::sqlite {
 namespace {
 
-constexpr int64_t kDayNs = 24 * kHourNs;
 // By tier: the age at which its slots take the place of what is under them.
-constexpr std::array<int64_t, kSlotNs.size()> kCoarseAgeNs = {0,           2 * kHourNs, 2 * kHourNs,
-                                                              2 * kHourNs, kDayNs,      4 * kDayNs};
-constexpr int kMinuteTier = 3;
+constexpr std::array<int64_t, kSlotNs.size()> kCoarseAgeNs = {
+ 0, kAgeOfMinutesNs, kAgeOfMinutesNs, kAgeOfMinutesNs, kAgeOfTenMinutesNs, kAgeOfHoursNs};
 // However full the store is, the latest data stays.
 constexpr int64_t kLeastAgeNs = kMinuteNs;
-// Rows that name a series or a function may be up to an hour later than its last mention, which for
-// a function is rounded down to the hour. The rest is for clocks that differ.
-constexpr int64_t kDefinitionMarginNs = 3 * kHourNs;
-// An entry is put before the data that it describes.
-constexpr int64_t kEntryMarginNs = kMaxProbeSeconds * kSecond + kDefinitionMarginNs;
-constexpr int64_t kAuditAgeNs = 400 * kDayNs;
 // The rest is for the WAL, and for what comes between two calls.
 constexpr double kFullShare = 0.9;
 constexpr double kRecordingsShare = 0.25;
 constexpr double kAgeStep = 0.9;
-
-// Kinds of horizon. Any other is the width of a slot.
-constexpr int64_t kAllData = 0;
-constexpr int64_t kEvents = -1;
 
 // How to expire one kind of row. Both statements take the service, a time and `part`.
 struct Sweep {

@@ -12,7 +12,6 @@ namespace frametap::sqlite {
 namespace {
 
 constexpr int kApplicationId = 0x46746170;  // "Ftap"
-constexpr size_t kMaxColumnBytes = size_t{1} << 30;
 
 // Every table of data is indexed by service and time, so that expiry can delete a range.
 // Large columns come last, since SQLite reads a row from its start.
@@ -134,23 +133,6 @@ absl::Status PrepareSchema(Connection& connection) {
   }
   FRAMETAP_TRY(connection.RunScript("PRAGMA journal_mode = WAL"));  // A backup has lost it.
   return connection.Write([&] { return Upgrade(connection, version); });
-}
-
-std::string Pack(const google::protobuf::MessageLite& message, Texture texture) {
-  return Compress(message.SerializeAsString(), texture);
-}
-
-absl::Status Unpack(std::string_view column, google::protobuf::MessageLite& message) {
-  const absl::StatusOr<std::string> bytes = Decompress(column, kMaxColumnBytes);
-  if (bytes.ok()) return Parse(*bytes, message);
-  return absl::DataLossError(absl::StrCat("the store is damaged: ", bytes.status().message()));
-}
-
-absl::Status Parse(std::string_view column, google::protobuf::MessageLite& message) {
-  if (message.ParseFromArray(column.data(), static_cast<int>(column.size()))) {
-    return absl::OkStatus();
-  }
-  return absl::DataLossError("the store is damaged: a row cannot be decoded");
 }
 
 absl::StatusOr<int64_t> SeriesOf(Connection& connection, const v1::Process& process) {

@@ -1,31 +1,22 @@
 // The tables, and how values are encoded in them. docs/collector.md describes both.
 #pragma once
 
-#include <google/protobuf/message_lite.h>
-
 #include <cstdint>
 #include <string>
 #include <string_view>
 
 #include "absl/container/flat_hash_set.h"
-#include "proto/wire/compression.h"
+#include "server/store/ages.h"
+#include "server/store/records.h"
 #include "server/store/sqlite/connection.h"
 #include "server/store/store.h"
 
 namespace frametap::sqlite {
 
 inline constexpr int kSchemaVersion = 2;
-inline constexpr int64_t kMinuteNs = 60'000'000'000;
-inline constexpr int64_t kHourNs = 60 * kMinuteNs;
 
 // Creates the tables in an empty file, or upgrades older ones. Refuses, untouched, any other file.
 absl::Status PrepareSchema(Connection& connection);
-
-// A message as a compressed column.
-std::string Pack(const google::protobuf::MessageLite& message, Texture texture);
-absl::Status Unpack(std::string_view column, google::protobuf::MessageLite& message);
-// A message from a column that is not compressed.
-absl::Status Parse(std::string_view column, google::protobuf::MessageLite& message);
 
 // A series is a service with one set of labels. Rows carry its id in place of the labels.
 using SeriesSet = absl::flat_hash_set<int64_t>;

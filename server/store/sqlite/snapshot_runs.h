@@ -1,5 +1,4 @@
-// Writes snapshots. A row holds a run of one batch's, since they compress far better together.
-// Probes' hits and examples of errors are indexed on the way.
+// Writes snapshots, a run to a row. Probes' hits and examples of errors are indexed on the way.
 #pragma once
 
 #include <cstdint>

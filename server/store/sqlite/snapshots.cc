@@ -1,35 +1,31 @@
 #include "server/store/sqlite/snapshots.h"
 
 #include <limits>
-#include <memory>
-#include <queue>
-#include <tuple>
 
 #include "server/store/sqlite/schema.h"
-#include "server/store/sqlite/snapshot_runs.h"
+#include "server/store/runs.h"
 
 namespace frametap::sqlite {
 namespace {
 
-// Turns runs, which come latest first and may overlap in time, into snapshots in that order.
 class SnapshotScan {
  public:
   SnapshotScan(Connection& connection, const Filter& filter, Store::Visitor<v1::Snapshot> wanted,
                Store::Visitor<StoredSnapshot> visit)
-      : connection_(connection), filter_(filter), wanted_(wanted), visit_(visit) {}
+      : connection_(connection), filter_(filter), wanted_(wanted), runs_(filter, wanted, visit) {}
 
   absl::Status Run() {
     FRAMETAP_ASSIGN(const SeriesSet series, MatchingSeries(connection_, filter_));
-    for (RunHead last; more_;) {
+    for (RunHead last; runs_.wants_more();) {
       FRAMETAP_ASSIGN(const std::vector<RunHead> page, PageAfter(last));
       if (page.empty()) break;
       for (const RunHead& head : page) {
-        FRAMETAP_TRY(VisitAfter(head.latest_ns));
-        if (more_ && series.contains(head.series)) FRAMETAP_TRY(Consider(head));
+        FRAMETAP_TRY(runs_.VisitAfter(head.latest_ns));
+        if (runs_.wants_more() && series.contains(head.series)) FRAMETAP_TRY(Consider(head));
       }
       last = page.back();
     }
-    return VisitAfter(-1);
+    return runs_.VisitAfter(-1);
   }
 
  private:
@@ -38,18 +34,6 @@ class SnapshotScan {
     int64_t id = 0;
     int64_t series = 0;
     std::string kinds;
-  };
-
-  struct Waiting {
-    int64_t end_ns;
-    SnapshotId id;
-    std::shared_ptr<const v1::Batch> run;
-    const v1::Snapshot* snapshot;
-
-    bool operator<(const Waiting& other) const {
-      return std::tie(end_ns, id.batch_key, id.index) <
-             std::tie(other.end_ns, other.id.batch_key, other.id.index);
-    }
   };
 
   // No statement is open during a visit, so a slow client does not make the WAL grow.
@@ -82,34 +66,14 @@ class SnapshotScan {
   }
 
   absl::StatusOr<bool> Load(const Row& row) {
-    const auto run = std::make_shared<v1::Batch>();
-    FRAMETAP_TRY(Unpack(row.Bytes(2), *run));
-    SnapshotId id{.batch_key = row.Unsigned(0), .index = static_cast<uint32_t>(row.Integer(1))};
-    for (const v1::Snapshot& snapshot : run->snapshots()) {
-      FRAMETAP_ASSIGN(const bool wanted, wanted_(snapshot));
-      const int64_t end = EndOf(snapshot);
-      if (wanted && end >= filter_.since_unix_ns && end < filter_.until_unix_ns) {
-        waiting_.push({end, id, run, &snapshot});
-      }
-      ++id.index;
-    }
+    FRAMETAP_TRY(runs_.Add({row.Unsigned(0), static_cast<uint32_t>(row.Integer(1))}, row.Bytes(2)));
     return true;
-  }
-
-  absl::Status VisitAfter(int64_t unix_ns) {
-    for (; more_ && !waiting_.empty() && waiting_.top().end_ns > unix_ns; waiting_.pop()) {
-      const Waiting& next = waiting_.top();
-      FRAMETAP_ASSIGN(more_, visit_({next.id, next.run->process(), *next.snapshot}));
-    }
-    return absl::OkStatus();
   }
 
   Connection& connection_;
   const Filter& filter_;
   Store::Visitor<v1::Snapshot> wanted_;
-  Store::Visitor<StoredSnapshot> visit_;
-  std::priority_queue<Waiting> waiting_;
-  bool more_ = true;
+  RunMerger runs_;
 };
 
 }  // namespace
@@ -122,12 +86,8 @@ absl::Status ScanSnapshots(Connection& connection, const Filter& filter,
 
 absl::Status FindSnapshot(Connection& connection, SnapshotId id,
                           Store::Visitor<StoredSnapshot> visit) {
-  const auto search = [&](const Row& row) -> absl::StatusOr<bool> {
-    v1::Batch run;
-    FRAMETAP_TRY(Unpack(row.Bytes(1), run));
-    const int64_t offset = id.index - row.Integer(0);
-    if (offset >= run.snapshots_size()) return true;
-    return visit({id, run.process(), run.snapshots(static_cast<int>(offset))});
+  const auto search = [&](const Row& row) {
+    return VisitInRun(id, row.Unsigned(0), row.Bytes(1), visit);
   };
   return connection.Each(
       "SELECT position, batch FROM snapshots WHERE batch_key = ? AND position <= ?", search,
@@ -151,14 +111,8 @@ absl::Status ScanHits(Connection& connection, uint64_t probe_id, uint64_t skip,
         "SELECT last_hit - hits, batch_key, position, batch FROM hit_runs JOIN snapshots"
         " ON id = run WHERE probe = ? AND last_hit > ? ORDER BY last_hit",
         load, probe_id, skip));
-    for (const v1::Snapshot& snapshot : run.snapshots()) {
-      if (snapshot.probe_id() == probe_id && ++hit > skip) {
-        FRAMETAP_ASSIGN(const bool more, visit({id, run.process(), snapshot}));
-        if (!more) return absl::OkStatus();
-      }
-      ++id.index;
-    }
-    if (hit <= skip) return absl::OkStatus();
+    FRAMETAP_ASSIGN(const bool more, VisitHits(run, id, probe_id, skip, hit, visit));
+    if (!more || hit <= skip) return absl::OkStatus();
     skip = hit;
   }
 }

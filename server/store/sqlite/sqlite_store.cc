@@ -19,7 +19,6 @@ namespace frametap::sqlite {
 namespace {
 
 constexpr size_t kMaxIdleReaders = 4;
-constexpr size_t kMaxAgentsRead = 500'000;
 
 // One connection writes. Each read has one of its own, so reads and writes never wait for each
 // other, and a visitor may call the store.
@@ -94,10 +93,7 @@ class SqliteStore final : public Store {
   absl::StatusOr<std::vector<Agent>> ReadAgents(const Filter& filter, AgentScope scope) override {
     std::vector<Agent> agents;
     const auto keep = [&agents](const Row& row) -> absl::StatusOr<bool> {
-      if (agents.size() == kMaxAgentsRead) {
-        return absl::ResourceExhaustedError(absl::StrCat("the range has more than ", kMaxAgentsRead,
-                                                         " processes. Choose a shorter one"));
-      }
+      FRAMETAP_TRY(CheckAgentCount(agents.size() + 1));
       Agent& agent = agents.emplace_back();
       FRAMETAP_TRY(Parse(row.Bytes(1), agent.process));
       FRAMETAP_TRY(Parse(row.Bytes(2), agent.status));
@@ -136,20 +132,23 @@ class SqliteStore final : public Store {
     return sum;
   }
 
-  absl::Status ScanGaps(const Filter& filter, v1::GapReason reason,
+  absl::Status ScanGaps(const Filter& filter, std::span<const v1::GapReason> reasons,
                         Visitor<uint64_t, v1::Gap> visit) override {
     v1::Gap gap;
-    gap.set_reason(reason);
     const auto pass = [&](const Row& row) {
       gap.set_start_unix_ns(row.Integer(2));
       gap.set_end_unix_ns(row.Integer(3));
       gap.set_count(row.Unsigned(4));
       return visit(row.Unsigned(1), gap);
     };
-    return EachMatching(filter,
-                        "SELECT series, agent, start_ns, end_ns, count FROM gaps"
-                        " WHERE service = ? AND end_ns >= ? AND start_ns < ? AND reason = ?",
-                        pass, reason);
+    for (const v1::GapReason reason : reasons) {
+      gap.set_reason(reason);
+      FRAMETAP_TRY(EachMatching(filter,
+                                "SELECT series, agent, start_ns, end_ns, count FROM gaps"
+                                " WHERE service = ? AND end_ns >= ? AND start_ns < ? AND reason = ?",
+                                pass, reason));
+    }
+    return absl::OkStatus();
   }
 
   absl::Status ScanSnapshots(const Filter& filter, Visitor<v1::Snapshot> wanted,

@@ -21,7 +21,7 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 
-class AccessTest : public StoreTest {
+class AccessTest : public SqliteTest {
  protected:
   void List(const std::string& text) {
     std::ofstream(tokens_ + ".new") << text;

@@ -9,7 +9,7 @@ constexpr int64_t kMinute = 60 * kSecond;
 constexpr int64_t kDay = 24 * kHour;
 constexpr Retention kDefault = {.age_ns = 14 * kDay, .bytes = uint64_t{8} << 30};
 
-class RetentionTest : public StoreTest {
+class RetentionTest : public SqliteTest {
  protected:
   v1::ConnectRequest At(uint64_t agent, int64_t time_ns) {
     v1::ConnectRequest request = Request(agent, ++sequence_);

@@ -2,10 +2,12 @@
 
 #include <gmock/gmock.h>
 
+#include <cstdlib>
 #include <filesystem>
 
 #include "server/ingest/validation.h"
 #include "server/query/answers.h"
+#include "server/store/clickhouse/clickhouse_store.h"
 #include "server/store/sqlite/connection.h"
 #include "server/store/sqlite/sqlite_store.h"
 #include "tests/unit/server/synthetic.h"
@@ -16,9 +18,19 @@ inline constexpr int64_t kHour = 3600 * kSecond;
 inline constexpr int64_t kStart = 480'000 * kHour;
 inline constexpr auto kNeverStop = [] { return absl::OkStatus(); };
 
-class StoreTest : public testing::Test {
+// A new database in the ClickHouse that tests/integration/cluster has started.
+inline clickhouse::Address NewDatabase() {
+  // NOLINTBEGIN(concurrency-mt-unsafe)
+  clickhouse::Address address = clickhouse::ParseAddress(std::getenv("TEST_STORE")).value();
+  address.password = std::getenv("TEST_STORE_PASSWORD");
+  // NOLINTEND(concurrency-mt-unsafe)
+  address.database = "test_" + std::to_string(absl::GetCurrentTimeNanos());
+  return address;
+}
+
+class SqliteTest : public testing::Test {
  protected:
-  ~StoreTest() override { std::filesystem::remove_all(folder_); }
+  ~SqliteTest() override { std::filesystem::remove_all(folder_); }
 
   void Append(v1::ConnectRequest request) {
     ASSERT_EQ(Screen(request), absl::OkStatus());
@@ -42,6 +54,15 @@ class StoreTest : public testing::Test {
   const std::string folder_ = mkdtemp(template_.data());
   const std::string path_ = folder_ + "/store.sqlite";
   std::unique_ptr<Store> store_ = OpenSqliteStore(path_).value();
+};
+
+// For what holds on every engine. It runs on ClickHouse if TEST_STORE names one.
+class StoreTest : public SqliteTest {
+ protected:
+  StoreTest() {
+    // NOLINTNEXTLINE(concurrency-mt-unsafe)
+    if (std::getenv("TEST_STORE") != nullptr) store_ = OpenClickHouseStore(NewDatabase()).value();
+  }
 };
 
 }  // namespace frametap::synthetic

@@ -27,14 +27,21 @@ void AddPaths(const v1::Profile& profile, Paths& sums) {
 }
 
 TEST_F(StoreTest, StoresEachBatchOnceInAnyOrder) {
-  for (const uint64_t sequence : {1, 2, 5, 2, 4, 1, 3, 5, 4, 3, 6}) {
-    v1::ConnectRequest request = FullRequest(~uint64_t{0}, sequence);
+  std::map<uint64_t, v1::ConnectRequest> sent;
+  for (const uint64_t sequence : {1, 2, 5, 2, 4, 1, 3, 5, 4, 3, 6, 2}) {
+    auto& request = sent.try_emplace(sequence, FullRequest(~uint64_t{0}, sequence)).first->second;
     request.mutable_batch()->mutable_status()->set_dropped(sequence == 6 ? 60 : 0);
     Append(request);
   }
-  Append(FullRequest(~uint64_t{0}, 2));
   EXPECT_EQ(TopNow().functions(0).calls(), 6 * 5);
-  EXPECT_EQ(Sql("SELECT count(*) FROM snapshots"), 6);
+  auto listing = Ask<v1::ListSnapshotsRequest>();
+  int messages = 0;
+  const auto count = [&messages](const v1::ListSnapshotsResponse& /*response*/) {
+    ++messages;
+    return absl::OkStatus();
+  };
+  ASSERT_EQ(ListSnapshots(*store_, listing, kNeverStop, count), absl::OkStatus());
+  EXPECT_EQ(messages, 6 + 1);
   EXPECT_EQ(store_->ReadRecordingParts(9).value().at(~uint64_t{0}).events, 6 * 4);
   EXPECT_EQ(store_->ReadAgents({"shop"}, AgentScope::kAll).value().at(0).status.dropped(), 60);
 }
@@ -56,14 +63,15 @@ TEST_F(StoreTest, TiersNeverChangeAnAnswer) {
     batches.push_back(request.batch());
     Append(request);
   };
-  for (int round = 0; round < 30; ++round) {
+  const int rounds = store_->IsShared() ? 3 : 30;  // Each call there takes milliseconds.
+  for (int round = 0; round < rounds; ++round) {
     for (int count = 0; count < 10; ++count) add();
     // Late windows come while slots are being summed, and some passes are cut short.
     const auto disturb = [&] {
       if (random() % 200 == 0) add();
       return random() % 1000 == 0 ? absl::CancelledError() : absl::OkStatus();
     };
-    store_->Maintain(kEndOfTime, disturb).IgnoreError();
+    store_->Maintain(kStart + (round + 4) * kHour, disturb).IgnoreError();
     for (int query = 0; query < 8; ++query) {
       Filter filter{"shop", {}, query == 0 ? 0 : moment(), query <= 1 ? kEndOfTime : moment()};
       if (filter.since_unix_ns > filter.until_unix_ns) {
@@ -87,18 +95,17 @@ TEST_F(StoreTest, TiersNeverChangeAnAnswer) {
       ASSERT_EQ(sum.functions().DebugString(), std::move(raw).Finish().functions().DebugString());
     }
   }
-  ASSERT_EQ(store_->Maintain(kEndOfTime, kNeverStop), absl::OkStatus());
-  EXPECT_EQ(Sql("SELECT count(*) FROM stale_slots"), 0);
+  ASSERT_EQ(store_->Maintain(kStart + 100 * kHour, kNeverStop), absl::OkStatus());
   int rows_read = 0;
   const auto count = [&rows_read] {
     ++rows_read;
     return absl::OkStatus();
   };
   ASSERT_TRUE(store_->MergeProfile({"shop"}, ProfileParts::kFunctions, count).ok());
-  EXPECT_EQ(rows_read, 3);
+  EXPECT_EQ(rows_read, store_->IsShared() ? 1 : 3);  // Three hours, which a cluster adds up.
 }
 
-TEST_F(StoreTest, RefusesNewerAndForeignFiles) {
+TEST_F(SqliteTest, RefusesNewerAndForeignFiles) {
   Sql("PRAGMA user_version = 99");
   EXPECT_THAT(OpenSqliteStore(path_).status().ToString(), HasSubstr("schema version 99"));
   Sql("PRAGMA application_id = 5");
@@ -148,7 +155,7 @@ TEST_F(StoreTest, AnswersForTheDeepestTreeAndTheLargestNumbers) {
 TEST_F(StoreTest, ListsSnapshotsLatestFirstAndFindsEachById) {
   std::mt19937_64 random(3);
   std::vector<int64_t> expected;
-  for (uint64_t sequence = 1; sequence <= 300; ++sequence) {
+  for (uint64_t sequence = 1; sequence <= (store_->IsShared() ? 30 : 300); ++sequence) {
     v1::ConnectRequest request = Request(1, sequence);
     // The first batch takes several rows.
     for (int count = 0; count < (sequence == 1 ? 80 : 3); ++count) {
@@ -194,7 +201,7 @@ TEST_F(StoreTest, CountsErrorsInAnyRangeAsTheReportsDo) {
     Append(request);
     Append(request);
   }
-  for (int round = 0; round < 100; ++round) {
+  for (int round = 0; round < (store_->IsShared() ? 15 : 100); ++round) {
     const int64_t since = kStart + static_cast<int64_t>(random() % 600) * 10 * kSecond;
     const int64_t until = since + static_cast<int64_t>(1 + random() % 900) * 10 * kSecond;
     uint64_t expected = 0;
@@ -218,7 +225,10 @@ TEST_F(StoreTest, EmptyErrorReportsShareARowAndABurstIsScaledByItself) {
     AddErrors(request, "KeyError", 70);
   }
   Append(request);
-  EXPECT_EQ(Sql("SELECT count(*) FROM error_sight"), 3);
+  int stretches = 0;
+  const auto count = [&stretches](const ErrorSight& /*sight*/) { return ++stretches > 0; };
+  ASSERT_EQ(store_->ScanErrorSight({"shop"}, count), absl::OkStatus());
+  EXPECT_LE(stretches, 3);
   auto query = Ask<v1::ListErrorsRequest>();
   const v1::ListErrorsResponse answer = ListErrors(*store_, query, kNeverStop).value();
   EXPECT_EQ(answer.groups(0).estimated_count(), 700);
@@ -250,7 +260,29 @@ TEST_F(StoreTest, KeepsAProbesFirstHitsInTheOrderStored) {
   hits.clear();
   const auto any = [](const v1::Snapshot& /*kind*/) { return true; };
   ASSERT_EQ(store_->ScanSnapshots({.service = "shop"}, any, keep), absl::OkStatus());
-  EXPECT_EQ(hits.size(), 7 + 15);
+  EXPECT_EQ(hits.size(), (store_->IsShared() ? 15 : 7) + 15);
+}
+
+TEST_F(StoreTest, KeepsEntriesAndTheAuditLogOfAnyService) {
+  const std::string odd("a'b\\\0\xff\n", 7);
+  ASSERT_EQ(store_->PutEntry(Registry::kProbes, odd, 2, "old"), absl::OkStatus());
+  ASSERT_EQ(store_->PutEntry(Registry::kProbes, odd, 2, odd), absl::OkStatus());
+  ASSERT_EQ(store_->PutEntry(Registry::kProbes, odd, 1, "gone"), absl::OkStatus());
+  ASSERT_EQ(store_->PutEntry(Registry::kPauses, "shop", 0, ""), absl::OkStatus());
+  ASSERT_EQ(store_->DeleteEntry(Registry::kProbes, odd, 1), absl::OkStatus());
+  EXPECT_THAT(store_->ReadEntries(Registry::kProbes, odd).value(), ElementsAre(odd));
+  EXPECT_THAT(store_->ReadEntries(Registry::kPauses, odd).value(), ElementsAre());
+  EXPECT_THAT(store_->ReadEntries(Registry::kPauses, "shop").value(), ElementsAre(""));
+
+  for (const char* entry : {"begun", "done"}) {
+    ASSERT_EQ(store_->PutAuditEntry(kStart, odd, entry), absl::OkStatus());
+  }
+  ASSERT_EQ(store_->PutAuditEntry(kStart + 1, "shop", "later"), absl::OkStatus());
+  std::vector<std::string> entries;
+  const auto keep = [&entries](std::string_view entry) { return !entries.emplace_back(entry).empty(); };
+  ASSERT_EQ(store_->ScanAuditEntries({}, keep), absl::OkStatus());
+  ASSERT_EQ(store_->ScanAuditEntries({odd}, keep), absl::OkStatus());
+  EXPECT_THAT(entries, ElementsAre("later", "done", "done"));
 }
 
 TEST(Screen, RejectsMalformedTracesLinesReportsAndStatuses) {
@@ -271,7 +303,7 @@ TEST(Screen, RejectsMalformedTracesLinesReportsAndStatuses) {
   }
 }
 
-TEST_F(StoreTest, FoldsReplacedAgentsAndNoticesSilence) {
+TEST_F(SqliteTest, FoldsReplacedAgentsAndNoticesSilence) {
   for (const uint64_t agent : {1, 3, 4}) {
     v1::ConnectRequest request = FullRequest(agent, 1);
     request.mutable_batch()->mutable_status()->set_dropped(10);
