@@ -39,6 +39,8 @@ if(FRAMETAP_FUZZ)
 endif()
 include_directories(${PROJECT_SOURCE_DIR})
 
+# From version 22, only Protobuf's own package knows what it needs of Abseil.
+set(CMAKE_FIND_PACKAGE_PREFER_CONFIG ON)
 find_package(Threads REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(Protobuf REQUIRED)

@@ -73,9 +73,10 @@ constexpr std::array kCalls = {CALL(clock_gettime),
 using Value = std::optional<uint32_t>;  // Nothing where it depends on the call's arguments.
 
 bool IsPunishment(uint32_t verdict) {
+  constexpr uint32_t kUserNotify = 0x7fc00000;  // The wheel's kernel headers are older than it.
   const uint32_t action = verdict & SECCOMP_RET_ACTION_FULL;
   return action != SECCOMP_RET_ALLOW && action != SECCOMP_RET_LOG && action != SECCOMP_RET_TRACE &&
-         action != SECCOMP_RET_USER_NOTIF && action != SECCOMP_RET_ERRNO;
+         action != kUserNotify && action != SECCOMP_RET_ERRNO;
 }
 
 std::optional<bool> Test(const sock_filter& jump, Value value) {

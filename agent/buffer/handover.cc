@@ -15,30 +15,37 @@ constexpr std::string_view kGuestPrefix = "frametap-guest-";
 
 // Makes a socket, and binds or connects it.
 Descriptor SocketAt(std::string_view name, int (*attach)(int, const sockaddr*, socklen_t)) {
-  Descriptor made(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
   sockaddr_un address{.sun_family = AF_UNIX};
-  const size_t length = name.copy(&address.sun_path[1], sizeof address.sun_path - 1);
+  if (name.size() >= sizeof address.sun_path) {
+    errno = ENAMETOOLONG;
+    return {};
+  }
+  Descriptor made(socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0));
+  // A path has a NUL after it, and an abstract name before it.
+  const size_t length = name.copy(&address.sun_path[name.starts_with('/') ? 0 : 1], name.size());
   const auto size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + length);
   if (made && attach(made.get(), reinterpret_cast<sockaddr*>(&address), size) == 0) return made;
   return {};
 }
 
-// The listener's name, which this end chose or connected to.
-std::string NameOf(const Descriptor& connection) {
+// The listener's address, which this end chose or connected to.
+sockaddr_un AddressOf(const Descriptor& connection) {
   sockaddr_un address{};
   for (const auto ask : {getsockname, getpeername}) {
     socklen_t size = sizeof address - 1;
     ask(connection.get(), reinterpret_cast<sockaddr*>(&address), &size);
     if (address.sun_path[1] != '\0') break;
   }
-  return &address.sun_path[1];
+  return address;
 }
 
 std::string UserMark(uid_t user) { return "[" + std::to_string(user) + "]"; }
 
 bool IsTrusted(uid_t user, const Descriptor& connection) {
   if (user == geteuid()) return true;
-  const std::string name = NameOf(connection);
+  const sockaddr_un address = AddressOf(connection);
+  if (address.sun_path[0] == '/') return true;
+  const std::string name = &address.sun_path[1];
   return IsGuestName(name) && name.find(UserMark(user)) != std::string::npos;
 }
 
@@ -69,6 +76,11 @@ std::string GuestName(uid_t guest, uint64_t random) {
 }
 
 bool IsGuestName(std::string_view name) { return name.starts_with(kGuestPrefix); }
+
+std::optional<std::string> SidecarPath(std::string_view address) {
+  if (!address.starts_with("unix:/")) return std::nullopt;
+  return std::string(address.substr(address.find('/')));
+}
 
 std::optional<pid_t> TrustedPeer(const Descriptor& connection) {
   ucred peer{};

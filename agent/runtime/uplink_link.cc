@@ -1,6 +1,7 @@
 #include "agent/runtime/uplink_link.h"
 
 #include <sys/random.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -28,6 +29,13 @@ using buffer::NowNs;
 
 uint32_t ChunksIn(uint64_t bytes) { return bytes / buffer::kChunkBytes; }
 
+// Each sidecar makes its socket anew. Its pid would not tell them apart: in a container it is 1.
+int64_t BirthNs(const std::string& socket_path) {
+  struct stat status{};
+  if (stat(socket_path.c_str(), &status) != 0) return 0;
+  return status.st_mtim.tv_sec * kNsPerSecond + status.st_mtim.tv_nsec;
+}
+
 }  // namespace
 
 uint64_t RandomId() {
@@ -44,6 +52,7 @@ UplinkLink::UplinkLink(std::string program, Options options)
       patience_ns_(kLeastPatienceNs) {
   const char* inherited = std::getenv(kUplinkVariable);  // NOLINT(concurrency-mt-unsafe)
   tree_ = inherited != nullptr ? inherited : std::to_string(RandomId());
+  if (!buffer::IsGuestName(program_)) sidecar_path_ = buffer::SidecarPath(tree_);
 }
 
 // Processes share an uplink only if it would be the same in every way.
@@ -82,6 +91,26 @@ int UplinkLink::HandOver(Descriptor memory) {
   return error;
 }
 
+int UplinkLink::HandToSidecar(Descriptor memory) {
+  const std::string& path = *sidecar_path_;
+  const int64_t birth_ns = BirthNs(path);
+  const Descriptor connection = buffer::ConnectTo(path);
+  if (connection && buffer::SendHandover(connection, {std::move(memory), Mangle(options_)})) {
+    sidecar_birth_ns_ = birth_ns;
+    return 0;
+  }
+  // A sidecar may start late, or be restarting. With no folder for its socket, none is to come.
+  const int error = errno;
+  sidecar_birth_ns_ = 0;
+  if (error == ENOENT) return BirthNs(path.substr(0, path.rfind('/') + 1)) != 0 ? 0 : error;
+  return error == ECONNREFUSED || error == EPIPE || error == ECONNRESET || error == EAGAIN ? 0
+                                                                                           : error;
+}
+
+bool UplinkLink::HasNewSidecar() const {
+  return BirthNs(*sidecar_path_) != sidecar_birth_ns_ && buffer::ConnectTo(*sidecar_path_);
+}
+
 std::unique_ptr<buffer::Writer> UplinkLink::Connect(buffer::Identity identity, std::string* error) {
   identity.usual_chunks = ChunksIn(options_.BufferBytes());
   Descriptor memory;
@@ -90,8 +119,11 @@ std::unique_ptr<buffer::Writer> UplinkLink::Connect(buffer::Identity identity, s
     *error = "cannot create shared memory: " + std::generic_category().message(errno);
     return nullptr;
   }
-  if (const int failure = HandOver(std::move(memory)); failure != 0) {
-    *error = "cannot start " + program_ + ": " + std::generic_category().message(failure);
+  const int failure =
+      sidecar_path_ ? HandToSidecar(std::move(memory)) : HandOver(std::move(memory));
+  if (failure != 0) {
+    *error = sidecar_path_ ? "cannot reach the uplink at " + tree_ : "cannot start " + program_;
+    *error += ": " + std::generic_category().message(failure);
     return nullptr;
   }
   heartbeat_ = 0;
@@ -108,6 +140,7 @@ bool UplinkLink::HasDied(const buffer::Header& header) {
     return false;
   }
   if (now_ns - heartbeat_ns_ < patience_ns_) return false;
+  if (sidecar_path_) return HasNewSidecar();
 
   // One that is only stalled, or slow to start, still holds the name and will read the buffer.
   const Descriptor connection = buffer::ConnectTo(SocketName());

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "agent/buffer/writer.h"
@@ -16,7 +17,7 @@ uint64_t RandomId();
 class UplinkLink {
  public:
   // Reads the environment. In place of a program there may be a buffer::GuestName, where someone
-  // else keeps an uplink running.
+  // else keeps an uplink running. So does a sidecar, if the environment names one.
   UplinkLink(std::string program, Options options);
 
   const std::string& tree() const { return tree_; }
@@ -32,11 +33,15 @@ class UplinkLink {
   std::string SocketName() const;
   // Returns 0 or an errno value.
   int HandOver(Descriptor memory);
+  int HandToSidecar(Descriptor memory);
+  bool HasNewSidecar() const;
 
   std::string program_;
   Options options_;
   std::string home_;
   std::string tree_;
+  std::optional<std::string> sidecar_path_;
+  int64_t sidecar_birth_ns_ = 0;  // Of the one that has the buffer, if any does.
   uint64_t heartbeat_ = 0;
   int64_t heartbeat_ns_ = 0;
   int64_t patience_ns_;

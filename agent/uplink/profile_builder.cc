@@ -186,7 +186,7 @@ void Extrapolate(Scaler scale, v1::Profile& profile) {
   std::ranges::fill(*table.mutable_recorded_calls(), 0);
   for (v1::Histograms* histograms : {table.mutable_durations(), table.mutable_cut_durations()}) {
     histograms->Clear();
-    histograms->mutable_sizes()->Resize(table.ids_size(), 0);
+    for (int row = 0; row < table.ids_size(); ++row) histograms->add_sizes(0);
   }
 }
 

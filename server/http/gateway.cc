@@ -9,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
+#include "frametap/v1/admin.pb.h"
 #include "proto/model/value_quoting.h"
 #include "proto/wire/status.h"
 #include "server/http/call.h"
@@ -58,6 +59,15 @@ absl::StatusOr<const protobuf::MethodDescriptor*> FindMethod(const std::string& 
   return method;
 }
 
+absl::StatusOr<std::string> AuthorizationOf(const httplib::Request& request) {
+  // gRPC aborts on metadata that is not printable.
+  std::string authorization = request.get_header_value("Authorization");
+  if (authorization.empty() || !std::ranges::all_of(authorization, absl::ascii_isprint)) {
+    return absl::UnauthenticatedError("send a token, as `Authorization: Bearer TOKEN`");
+  }
+  return authorization;
+}
+
 // Sends each response as a line, and then an error if there is one. `first` has been read already.
 void Stream(std::shared_ptr<Call> call, const protobuf::Message* first,
             const std::atomic<bool>& open, httplib::Response& response) {
@@ -98,13 +108,27 @@ void Gateway::Answer(const std::string& name, const httplib::Request& request,
   }
 }
 
+void Gateway::AnswerScrape(const httplib::Request& request, httplib::Response& response) const {
+  if (const absl::Status status = Scrape(request, response); !status.ok()) Fail(status, response);
+}
+
+absl::Status Gateway::Scrape(const httplib::Request& request, httplib::Response& response) const {
+  FRAMETAP_ASSIGN(const std::string authorization, AuthorizationOf(request));
+  FRAMETAP_ASSIGN(const protobuf::MethodDescriptor* method,
+                  FindMethod("frametap.v1.AdminService/GetMetrics"));
+  Call call(channel_, *method, authorization, v1::GetMetricsRequest());
+  const auto is_open = [this] { return open_.load(); };
+  while (const protobuf::Message* message = call.Next(is_open)) {
+    v1::GetMetricsResponse metrics;
+    metrics.CopyFrom(*message);
+    response.set_content(metrics.text(), "text/plain; version=0.0.4; charset=utf-8");
+  }
+  return call.status();
+}
+
 absl::Status Gateway::Forward(const std::string& name, const httplib::Request& request,
                               httplib::Response& response) const {
-  // gRPC aborts on metadata that is not printable.
-  const std::string authorization = request.get_header_value("Authorization");
-  if (authorization.empty() || !std::ranges::all_of(authorization, absl::ascii_isprint)) {
-    return absl::UnauthenticatedError("send a token, as `Authorization: Bearer TOKEN`");
-  }
+  FRAMETAP_ASSIGN(const std::string authorization, AuthorizationOf(request));
   FRAMETAP_ASSIGN(const protobuf::MethodDescriptor* method, FindMethod(name));
   const std::unique_ptr<protobuf::Message> message = NewMessage(method->input_type());
   if (const auto parsed = protobuf::util::JsonStringToMessage(request.body, message.get());

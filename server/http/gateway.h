@@ -25,12 +25,16 @@ class Gateway {
   void Answer(const std::string& name, const httplib::Request& request,
               httplib::Response& response) const;
 
+  // `GET /metrics`: the text of AdminService.GetMetrics, for Prometheus.
+  void AnswerScrape(const httplib::Request& request, httplib::Response& response) const;
+
   // Cancels the calls under way, and any later ones.
   void Close() { open_ = false; }
 
  private:
   absl::Status Forward(const std::string& name, const httplib::Request& request,
                        httplib::Response& response) const;
+  absl::Status Scrape(const httplib::Request& request, httplib::Response& response) const;
 
   const std::shared_ptr<grpc::Channel> channel_;
   std::atomic<bool> open_ = true;

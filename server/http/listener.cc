@@ -21,12 +21,19 @@ using Handling = httplib::Server::HandlerResponse;
 // Each request has one for as long as it lasts, and the rest wait.
 constexpr size_t kThreads = 64;
 
+// Versions of the library that lack this accessor set the same floor themselves.
+void RequireTls12(auto& server) {
+  if constexpr (requires { server.ssl_context(); }) {
+    SSL_CTX_set_min_proto_version(server.ssl_context(), TLS1_2_VERSION);
+  }
+}
+
 std::unique_ptr<httplib::Server> NewServer(const ListenerOptions& options) {
   if (options.tls_cert.empty()) return std::make_unique<httplib::Server>();
   auto server = std::make_unique<httplib::SSLServer>(
       options.tls_cert.c_str(), options.tls_key.c_str(),
       options.tls_client_ca.empty() ? nullptr : options.tls_client_ca.c_str());
-  if (server->is_valid()) SSL_CTX_set_min_proto_version(server->ssl_context(), TLS1_2_VERSION);
+  if (server->is_valid()) RequireTls12(*server);
   return server;
 }
 
@@ -95,6 +102,9 @@ class HttplibListener final : public Listener {
     });
     server_->Post("/api/(.{1,200})", [this](const Request& request, Response& response) {
       gateway_.Answer(request.matches[1], request, response);
+    });
+    server_->Get("/metrics", [this](const Request& request, Response& response) {
+      gateway_.AnswerScrape(request, response);
     });
 
     std::error_code error;

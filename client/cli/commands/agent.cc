@@ -28,9 +28,14 @@ Command Of(const launcher::Command& command, Parameters parameters) {
 Commands AgentCommands() {
   const Parameters options = AgentOptions();
   const Parameters process = {{"PID"}, {"--children", "", {}, "Every Python below PID too"}};
+  Parameters connection = options;
+  std::erase_if(connection, [](const Parameter& parameter) {
+    return launcher::kUplink.switches.find(parameter.name + " ") == std::string_view::npos;
+  });
   return {Of(launcher::kRun, options + Parameters{{"COMMAND"}}),
           Of(launcher::kAttach, options + process), Of(launcher::kDetach, process),
-          Of(launcher::kConfig, options + Parameters{{"--json", "", {}, "Print JSON"}})};
+          Of(launcher::kConfig, options + Parameters{{"--json", "", {}, "Print JSON"}}),
+          Of(launcher::kUplink, connection + Parameters{{"ADDRESS"}})};
 }
 
 }  // namespace frametap::cli

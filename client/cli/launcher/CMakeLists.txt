@@ -1,6 +1,6 @@
 # `frametap` and `frametapd`, the two programs on the user's PATH. `frametap run` is on every
 # service's start-up path, so they load no library but the C library.
-add_library(frametap_launcher STATIC attach.cc config.cc flags.cc package.cc run.cc)
+add_library(frametap_launcher STATIC attach.cc config.cc flags.cc package.cc run.cc uplink.cc)
 target_link_libraries(frametap_launcher PUBLIC frametap_model)
 
 if(NOT SKBUILD_SCRIPTS_DIR)

@@ -17,6 +17,7 @@ int Run(const Strings& arguments);
 int Attach(const Strings& arguments);
 int Detach(const Strings& arguments);
 int ShowConfig(const Strings& arguments);
+int RunUplink(const Strings& arguments);
 
 // Whether this is `python` with -E, -I or -S, each of which keeps our sitecustomize from running.
 bool SkipsBootstrap(const Strings& command);
@@ -57,6 +58,16 @@ inline constexpr Command kConfig = {.name = "config",
                                     .switches = "  --json\n      Print one JSON object a line.\n",
                                     .example = "frametap config --depth 6",
                                     .main = ShowConfig};
-inline constexpr std::array kCommands = {kRun, kAttach, kDetach, kConfig};
+inline constexpr Command kUplink = {
+    .name = "uplink",
+    .summary = "Be the sidecar that sends the data of agents in other containers",
+    .operands = "unix:/PATH",
+    .switches =
+        "  --config FILE, --collector ADDRESS, --backlog SIZE, --token-file FILE,\n"
+        "  --tls-ca FILE, --tls-cert FILE, --tls-key FILE\n"
+        "      As for `frametap run`. The other options are the service's.\n",
+    .example = "frametap uplink --config service/frametap.toml unix:/run/frametap/uplink.sock",
+    .main = RunUplink};
+inline constexpr std::array kCommands = {kRun, kAttach, kDetach, kConfig, kUplink};
 
 }  // namespace frametap::launcher
