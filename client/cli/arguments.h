@@ -89,6 +89,7 @@ absl::Status Backup(const Arguments& arguments);
 absl::Status Metrics(const Arguments& arguments);
 absl::Status Doctor(const Arguments& arguments);
 absl::Status Completion(const Arguments& arguments);
+absl::Status CheckIngest(const Arguments& arguments);
 absl::Status PrintChannel(const Arguments& arguments);
 absl::Status PrintTime(const Arguments& arguments);
 

@@ -70,12 +70,15 @@ absl::Status Top(const Arguments& arguments) {
                                       "'. Use total, self, calls, errors, awaited, p50 or p99");
   }
   request.set_order(order);
+  request.set_application_only(arguments.own_code);
+  request.mutable_application_packages()->Add(arguments.packages.begin(), arguments.packages.end());
   request.set_limit(LimitOf(arguments, kDefaultRows));
   FRAMETAP_ASSIGN(const Client client, Connect(arguments));
   FRAMETAP_ASSIGN(const v1::TopResponse response, client.Top(request));
 
   if (response.functions().empty()) {
-    NoteNothing(arguments, "recorded calls");
+    NoteNothing(arguments,
+                arguments.own_code ? "recorded calls in the application's own code" : "recorded calls");
   } else if (arguments.json) {
     for (const auto& function : response.functions()) {
       PrintRow(JsonRow(function, response.quality()));
@@ -84,7 +87,8 @@ absl::Status Top(const Arguments& arguments) {
     Print(response.has_baseline() ? ComparisonText(response) : TableText(response));
   }
   if (const uint64_t more = response.function_count() - response.functions_size(); more > 0) {
-    Note(arguments, Counted(more, "more function", "more functions") + "; see --limit.");
+    Note(arguments, Counted(more, "more function", "more functions") + "; see --limit." +
+                        (arguments.own_code ? "" : " --own leaves out libraries."));
   }
   NoteQuality(arguments, response.quality(), !response.functions().empty());
   if (response.has_baseline()) NoteBaseline(arguments, response.baseline());

@@ -2,11 +2,11 @@
 #include <algorithm>
 #include <numeric>
 
-#include "proto/model/application_code.h"
 #include "proto/model/function_id.h"
 #include "proto/wire/status.h"
 #include "server/query/answers.h"
 #include "server/query/named_profile.h"
+#include "server/query/own_code.h"
 #include "server/store/profile_merger.h"
 
 namespace frametap {
@@ -16,12 +16,7 @@ namespace {
 void KeepApplication(const ProfileReader& reader, const Strings& packages, v1::Profile& profile) {
   v1::FunctionTable& table = *profile.mutable_functions();
   std::vector<bool> is_own;
-  for (const uint64_t id : table.ids()) {
-    const v1::Function& function = reader[id];
-    is_own.push_back(id == kOtherFunctionId ||
-                     IsApplicationCode(function.name(), function.file(), packages,
-                                       LibraryFolderIn(function.file())));
-  }
+  for (const uint64_t id : table.ids()) is_own.push_back(IsOwn(reader[id], packages));
   const v1::CallTree whole = std::exchange(*profile.mutable_tree(), {});
   v1::CallTree& tree = *profile.mutable_tree();
   // By node number, which is the row plus one: the number of the nearest node that stays.

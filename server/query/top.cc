@@ -5,6 +5,7 @@
 #include "proto/wire/status.h"
 #include "server/query/answers.h"
 #include "server/query/named_profile.h"
+#include "server/query/own_code.h"
 #include "server/query/statistics.h"
 
 namespace frametap {
@@ -76,6 +77,11 @@ absl::StatusOr<v1::TopResponse> Top(Store& store, const v1::TopRequest& request,
   const v1::TopOrder order = by_self ? v1::TOP_ORDER_SELF : request.order();
   std::vector<v1::FunctionStatistics> rows = Tabulate(
       reader, sides[0].functions(), request.has_baseline() ? &sides[1].functions() : nullptr);
+  if (request.application_only()) {
+    const Strings packages(request.application_packages().begin(),
+                           request.application_packages().end());
+    std::erase_if(rows, [&](const auto& row) { return !IsOwn(row.function(), packages); });
+  }
   std::vector<v1::FunctionStatistics*> ranked;
   ranked.reserve(rows.size());
   for (v1::FunctionStatistics& row : rows) ranked.push_back(&row);

@@ -7,6 +7,7 @@ PLAIN = ("proto/model", "proto/host")
 PROTO = (*PLAIN, "proto/wire", "frametap/v1")
 HOOKS = (*PLAIN, "agent/buffer", "agent/cpython", "agent/capture", "agent/hook")
 LOGIC = ("server/access", "server/ingest", "server/query", "server/control")
+DAEMON = ("server/main.cc", "server/daemon_options.cc", "server/daemon_options.h")
 
 # What each folder may include besides itself. The longest matching name counts.
 ALLOWED: dict[str, tuple[str, ...]] = {
@@ -27,7 +28,7 @@ ALLOWED: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(LOGIC, (*PROTO, "server/store", *LOGIC)),
     "server/rpc": (*PROTO, "server/http", *LOGIC),
     "server/http": PROTO,
-    "server/main.cc": (*PROTO, "server"),
+    **dict.fromkeys(DAEMON, (*PROTO, "server")),
     "client/cpp": PROTO,
     "client/cli": (*PROTO, "client/cpp"),
     "client/examples": (*PROTO, "frametap"),

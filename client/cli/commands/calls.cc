@@ -10,6 +10,12 @@ Parameter Baseline(Arguments& to) {
           "range so much earlier (1d)"};
 }
 
+Parameter Packages(Arguments& to) {
+  return Parameter{"--app", "PACKAGE", &to.packages,
+                   "With --own, keep this installed package too. May be repeated"}
+      .Needs("--own");
+}
+
 Command PsCommand(Arguments& to) {
   return {"ps", Ps, "List services and processes", "frametap ps --since 1d",
           Parameters{AnyService(to)} + Selecting(to, "Show at most N processes") + Query(to)};
@@ -23,6 +29,8 @@ Command TopCommand(Arguments& to) {
        &to.sort,
        "total, self, calls, errors, awaited, p50 or p99. Default: total, or self with --baseline",
        {"total", "self", "calls", "errors", "awaited", "p50", "p99"}},
+      {"--own", "", &to.own_code, "Leave out the standard library and installed packages"},
+      Packages(to),
       Baseline(to)};
   return {"top", Top, "Show calls, errors and times by function",
           "frametap top shop --since 10m --sort self",
@@ -36,9 +44,7 @@ Command FlameCommand(Arguments& to) {
                           Baseline(to),
                           {"--own", "", &to.own_code,
                            "Give the time of libraries to the application's code that called them"},
-                          Parameter{"--app", "PACKAGE", &to.packages,
-                                    "With --own, keep this installed package too. May be repeated"}
-                              .Needs("--own")};
+Packages(to)};
   return {"flame", Flame, "Show the call tree, or draw its flame graph",
           "frametap flame shop -o flame.svg",
           own +

@@ -18,9 +18,11 @@ Commands ShellCommands(Arguments& to) {
   };
 }
 
-Commands PythonClientCommands(Arguments& to) {
+// For the Python client and the launcher.
+Commands HiddenCommands(Arguments& to) {
   return {
       {.name = "__channel", .action = PrintChannel, .parameters = Connection(to)},
+      {.name = "__ingest", .action = CheckIngest, .parameters = Connection(to)},
       {.name = "__time", .action = PrintTime, .parameters = {{"TIME", "", &to.since}}},
   };
 }
@@ -65,7 +67,7 @@ Command Root(Arguments& arguments) {
   add("Probes", ProbeCommands(arguments));
   add("The collector", CollectorCommands(arguments));
   add("The shell", ShellCommands(arguments));
-  add("", PythonClientCommands(arguments));
+  add("", HiddenCommands(arguments));
   return root;
 }
 

@@ -1,4 +1,7 @@
 // `frametap attach` and `frametap detach`: read the command line, and become frametap-attach.
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "client/cli/launcher/commands.h"
@@ -40,6 +43,22 @@ Problem CheckOperands(const Command& command, const Strings& operands) {
   return std::nullopt;
 }
 
+// The command line's program asks the collector, and says what is wrong.
+bool MaySend(const Options& options) {
+  Strings words = {"frametap-cli", "__ingest"};
+  for (const auto& [flag, value] : {std::pair("--collector=", options.collector),
+                                    std::pair("--token-file=", options.token_file),
+                                    std::pair("--tls-ca=", options.tls_ca),
+                                    std::pair("--tls-cert=", options.tls_cert),
+                                    std::pair("--tls-key=", options.tls_key)}) {
+    if (!value.empty()) words.push_back(flag + value);
+  }
+  const pid_t child = fork();
+  if (child == 0) _exit(ExecProgram(words[0], ArgumentVector(words).data()));
+  int status = 0;
+  return waitpid(child, &status, 0) != child || status == 0;
+}
+
 int Exec(const Command& command, const std::string& pid, bool children, const Settings& settings) {
 #ifndef __x86_64__
   Complain("attach and detach work on x86-64 only: start the service with `frametap run`");
@@ -67,6 +86,7 @@ int Attach(const Strings& arguments) {
     Complain(*problem);
     return kExitFailed;
   }
+  if (!loaded.options().collector.empty() && !MaySend(loaded.options())) return kExitFailed;
   return Exec(kAttach, flags.operands[0], children, loaded);
 }
 

@@ -85,6 +85,8 @@ def test_callers_callees_and_own_code(home):
     everything, own = home.ask("flame", "app"), home.ask("flame", "app", "--own")
     assert {node["function"].split(".")[0] for node in own if node["depth"] > 0} == {"__main__"}
     assert sum(node["self_ns"] for node in own) == sum(node["self_ns"] for node in everything)
+    rows = [row for row in home.ask("top", "app") if row["function"].startswith("__main__.")]
+    assert home.ask("top", "app", "--own") == rows
 
 
 def test_a_function_over_time(home):

@@ -49,14 +49,21 @@ class CallQueries:
         sort: Literal["total", "self", "calls", "errors", "awaited", "p50", "p99"] | None = None,
         limit: int | None = None,
         baseline: Scope | None = None,
+        own: bool = False,
+        app: str | Iterable[str] = (),
         **scope: Unpack[Scope],
     ) -> Answer[rows.Function]:
-        """Calls, errors and times by function. With a baseline, ranked by their change."""
+        """Calls, errors and times by function. With a baseline, ranked by their change.
+
+        `own` leaves out libraries, but for the packages in `app`.
+        """
         request = profile_query_pb2.TopRequest(
             selection=_scope.selection(service, scope),
             order=_scope.choice("sort", sort, profile_query_pb2.TopOrder) if sort else None,
             limit=_scope.count("limit", limit),
             baseline=_scope.baseline(service, scope, baseline),
+            application_only=own,
+            application_packages=_scope.texts(app),
         )
         response = self._connection.call(request, profile_query_pb2.TopResponse)
         shown = len(response.functions)
