@@ -17,6 +17,8 @@ target_link_libraries(fold_bench PRIVATE frametap_uplink)
 
 add_executable(collector_bench EXCLUDE_FROM_ALL collector_bench.cc)
 target_link_libraries(collector_bench PRIVATE frametap_server)
-add_dependencies(collector_bench frametap-collector)
 
-add_custom_target(benchmarks DEPENDS ${benchmarks} collector_bench fold_bench)
+add_executable(load_generator EXCLUDE_FROM_ALL load_generator.cc)
+target_link_libraries(load_generator PRIVATE frametap_server)
+
+add_custom_target(benchmarks DEPENDS ${benchmarks} collector_bench fold_bench load_generator)

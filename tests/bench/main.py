@@ -23,6 +23,7 @@ BENCHMARKS = [
     "estimates",
     "explain",
     "queries",
+    "ingest",
 ]
 ONLY_BY_NAME = ["dashboard", "soak"]
 

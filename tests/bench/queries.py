@@ -1,73 +1,58 @@
-"""What long queries cost, in the collector and through the CLI, on a real application's data."""
+"""What queries cost on a real application's data, in the collector and through each interface."""
 
 import subprocess
 import time
 
-import workers
-from common import ROOT, ask, print_table, program, scratch_home
+import interfaces
+import targets
+from collectors import collector, serve
+from common import ROOT, print_table, program, scratch_home
 
-EVERY_CALL = "--watch pricing.checkout --watch-rate 1000000 --probe-budget 100% --backlog 1GB"
-EXPLAIN = ["explain", "bench", "pricing.checkout", "--failed"]
-
-
-def in_collector(*arguments):
-    """The milliseconds that collector_bench gives, by name."""
-    output = subprocess.check_output([ROOT / "build/bin/collector_bench", *map(str, arguments)])
-    return {name.decode(): float(ms) for name, ms in map(bytes.split, output.splitlines())}
+# Snapshots, and processes.
+SIZES = {"small": (1000, 4), "usual": (10_000, 100), "large": (100_000, 1000)}
+DAY = 86_400
 
 
-def wall_ms(*arguments):
-    def once():
-        start = time.perf_counter()
-        subprocess.run([program("frametap"), *arguments], capture_output=True, check=True)
-        return 1000 * (time.perf_counter() - start)
-
-    return min(once() for _ in range(5))
-
-
-def serve(python, calls, flags):
-    command = workers.command(python, "flask", agent=["--calls", "all", *flags])
-    with workers.started(python, {"agent": command}) as running:
-        for _ in range(calls // 200 - 4):
-            workers.time_round(running["agent"])
+def measure(python, snapshots, processes, on_shards):
+    now = int(time.time() - 2135) // 3600 * 3600 + 2135  # 35 min 35 s into an hour.
+    with scratch_home() as home:
+        serve(python, snapshots)
+        subprocess.run([program("frametap"), "stop"], capture_output=True, check=True)
+        store = home / "store.sqlite"
+        command = [ROOT / "build/bin/collector_bench", store, str(processes), str(now)]
+        lines = subprocess.check_output(command, text=True).splitlines()
+        through = {}
+        for kind in ["two shards"] * on_shards + ["SQLite"]:
+            with collector(kind, store):
+                time.sleep(3 if kind == "SQLite" else 40)  # For its sums and its retention.
+                through[kind] = interfaces.measure((now - DAY, now))
+    return {name: float(ms) for name, ms in map(str.split, lines)}, through
 
 
 def run(options):
-    python = options.pythons[-1]
-    rows = []
-    for calls in (10_000, 100_000):
-        with scratch_home() as home:
-            serve(python, calls, EVERY_CALL.split())
-            [group] = ask("snapshots", "bench", "--group-by", "type(order)")
-            assert ask(*EXPLAIN)[0]["path"].endswith("['weight_g']")
-            ms = in_collector("explain", home / "store.sqlite")
-            through_cli = [
-                wall_ms(*EXPLAIN),
-                wall_ms("snapshots", "bench", "--group-by", "order.tenant"),
-            ]
-        ratio = f"{ms['explain'] / ms['decode']:.1f}"
-        cells = [f"{each:.0f}" for each in (ms["decode"], ms["explain"], *through_cli)]
-        rows.append([f"{group['count']:,}", *cells[:2], ratio, *cells[2:]])
-    header = [
-        "snapshots",
-        "read and decode",
-        "**explain**",
-        "ratio",
-        "by CLI",
-        "`--group-by` by CLI",
-    ]
-    print_table("Snapshots, in ms", header, rows)
+    inside, through = {}, {}
+    for size, counts in SIZES.items():
+        inside[size], through[size] = measure(options.pythons[-1], *counts, size == "usual")
 
-    rows = []
-    with scratch_home() as home:
-        serve(python, 2000, [])
-        nodes = len(ask("flame", "bench"))
-        for processes in (100, 1000):
-            ms = in_collector("profiles", home / "store.sqlite", processes)
-            for query in ("top", "flame", "baseline", "function"):
-                short, long = ms[f"{query}/600"], ms[f"{query}/86400"]
-                rows.append(
-                    [processes, query, f"{short:.0f}", f"{long:.0f}", f"{long / short:.1f}"]
-                )
-    header = ["processes", "query", "10 min", "24 h", "ratio"]
-    print_table(f"Profiles of {nodes:,} nodes, in ms", header, rows)
+    names = {"decode": "read and decode the snapshots", "explain": "`explain`"}
+    for query in ("top", "flame", "baseline", "function"):
+        title = "`top --baseline`" if query == "baseline" else f"`{query}`"
+        names |= {f"{query}/600": f"{title}, 10 min", f"{query}/{DAY}": f"{title}, 24 h"}
+    rows = [[title, *(f"{ms[name]:.1f}" for ms in inside.values())] for name, title in names.items()]
+    print_table("Queries in the collector", ["CPU ms", *SIZES], rows)
+
+    columns = {size: each["SQLite"] for size, each in through.items()}
+    columns["usual, two shards"] = through["usual"]["two shards"]
+    rows = [
+        [query, *(" / ".join(f"{ms:.0f}" for ms in each[query]) for each in columns.values())]
+        for query in columns["usual"]
+    ]
+    print_table("Queries by interface", [f"ms: {' / '.join(interfaces.NAMES)}", *columns], rows)
+
+    for size in ("usual", "large"):
+        ms, (snapshots, processes) = inside[size], SIZES[size]
+        pairs = [(ms[f"{query}/600"], ms[f"{query}/{DAY}"]) for query in ("top", "flame")]
+        work = f"`top`, `flame` over 24 h of {processes:,} processes"
+        targets.within(work, 3, "over 10 min", "ms", pairs)
+        work = f"`explain` over {snapshots:,} snapshots"
+        targets.within(work, 3, "reading them", "ms", [(ms["decode"], ms["explain"])])
