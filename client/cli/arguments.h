@@ -14,6 +14,7 @@ namespace frametap::cli {
 // As typed. Each command reads the fields that commands/ declares for it.
 struct Arguments {
   // By name, the options that say how to reach the collector.
+  std::string config;
   std::map<std::string, std::string> connection;
   std::string service;
   std::string since;

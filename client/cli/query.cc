@@ -98,6 +98,7 @@ absl::StatusOr<uint64_t> ParseId(const std::string& text, const char* command) {
 }
 
 absl::StatusOr<Options> OptionsOf(const Arguments& arguments) {
+  if (!arguments.config.empty()) setenv(kFileVariable, arguments.config.c_str(), 1);
   Settings given;
   for (const auto& [name, value] : arguments.connection) {
     if (value.empty()) continue;

@@ -5,14 +5,19 @@
 namespace frametap::cli {
 
 Parameters Connection(Arguments& to) {
-  Parameters parameters;
+  constexpr const char* kHeading = "Connection (also FRAMETAP_* variables and frametap.toml)";
+  Parameters parameters = {{.name = "--config",
+                            .type = "FILE",
+                            .field = &to.config,
+                            .help = "Read options from FILE, not ./frametap.toml",
+                            .heading = kHeading}};
   for (const char* name : {"collector", "token_file", "tls_ca", "tls_cert", "tls_key"}) {
     const OptionSpec& spec = *FindOption(name);
     parameters.push_back({.name = spec.Flag(),
                           .type = std::string(spec.rule.placeholder),
                           .field = &to.connection[name],
                           .help = std::string(spec.doc),
-                          .heading = "Connection (also FRAMETAP_* variables and frametap.toml)"});
+                          .heading = kHeading});
   }
   return parameters;
 }
