@@ -80,3 +80,19 @@ def test_metrics_take_their_role_and_are_those_that_the_dashboard_draws(deployme
         "frametap_build_info"
     }
     assert drawn <= served
+
+
+@pytest.mark.tools
+def test_the_command_of_compose_serves_from_clickhouse(home):
+    site = Site(home)
+    command = documents("compose/compose.yaml")[0]["services"]["collector"]["command"]
+    with Cluster(home.folder, shards=1) as server:
+        places = {
+            "clickhouse:8123": f"127.0.0.1:{server.port}",
+            "/run/secrets/store-password": server.password_file,
+        }
+        site.start_collector(command, places)
+        config = ["--config", site.secrets / "service/frametap.toml", "--calls", "all"]
+        tell(home.start(PROGRAMS / "ticker.py", flags=config), 10)
+        eventually(lambda: home.calls("tick") == 10)
+        assert int(server.servers[0].sql("SELECT count() FROM frametap.windows")) > 0
