@@ -56,9 +56,11 @@ void DeclareStore(CLI::App& app, DaemonOptions& options) {
                  "A SQLite file, or clickhouse://USER@HOST:8123/DATABASE?cluster=NAME. Default: "
                  "store.sqlite in the home")
       ->type_name("FILE|URL");
-  app.add_option("--store-password-file", options.password_file, "Holds the ClickHouse user's password")
+  app.add_option("--store-password-file", options.password_file,
+                 "Holds the ClickHouse user's password")
       ->type_name("FILE");
-  app.add_option("--copy-from", options.copy_from, "Copy this SQLite store into ClickHouse, and exit")
+  app.add_option("--copy-from", options.copy_from,
+                 "Copy this SQLite store into ClickHouse, and exit")
       ->type_name("FILE")
       ->check(CLI::ExistingFile.description(""));
 }
@@ -69,7 +71,8 @@ void DeclareFlags(CLI::App& app, DaemonOptions& options) {
   DeclareAccess(app, options);
   DeclareRetention(app, options.retention);
   DeclareStore(app, options);
-  app.add_option("--home", options.home, "The folder to serve. Default: FRAMETAP_HOME")->type_name("DIR");
+  app.add_option("--home", options.home, "The folder to serve. Default: FRAMETAP_HOME")
+      ->type_name("DIR");
   app.add_flag_callback(
       "--log-json", [&options] { options.log_format = LogFormat::kJson; },
       "Log JSON objects in place of key=value");
@@ -85,12 +88,14 @@ absl::Status ResolveStore(const CLI::App& app, DaemonOptions& options) {
         "--store-password-file and --copy-from need --store clickhouse://...");
   }
   if (app.count("--max-size") > 0) {
-    return absl::InvalidArgumentError("ClickHouse has no --max-size. Choose --keep to fit its disks");
+    return absl::InvalidArgumentError(
+        "ClickHouse has no --max-size. Choose --keep to fit its disks");
   }
   options.retention.bytes = 0;
   FRAMETAP_ASSIGN(clickhouse::Address address, clickhouse::ParseAddress(options.store));
   if (!options.password_file.empty()) {
-    FRAMETAP_ASSIGN(address.password, ReadSmallFile(options.password_file, "--store-password-file"));
+    FRAMETAP_ASSIGN(address.password,
+                    ReadSmallFile(options.password_file, "--store-password-file"));
     absl::StripAsciiWhitespace(&address.password);
   }
   options.cluster = std::move(address);

@@ -15,7 +15,7 @@ namespace frametap {
 
 struct DaemonOptions {
   std::string home;
-  std::string store;  // Empty for the home's.
+  std::string store;                           // Empty for the home's.
   std::optional<clickhouse::Address> cluster;  // If `store` is a URL.
   std::string password_file;
   std::string copy_from;

@@ -150,8 +150,9 @@ absl::Status RunDaemon(DaemonOptions options, const std::function<void()>& on_re
   FRAMETAP_ASSIGN(const Descriptor home_lock, ClaimHome());
   FRAMETAP_TRY(OpenLog(options.log_to_home ? HomeFile(kCollectorLogFile) : "", options.log_format));
   const std::string store_path = options.store.empty() ? HomeFile(kStoreFile) : options.store;
-  FRAMETAP_ASSIGN(const std::unique_ptr<Store> store,
- options.cluster ? OpenClickHouseStore(*options.cluster) : OpenSqliteStore(store_path));
+  FRAMETAP_ASSIGN(const std::unique_ptr<Store> store, options.cluster
+                                                          ? OpenClickHouseStore(*options.cluster)
+                                                          : OpenSqliteStore(store_path));
 
   if (const absl::Status status = ShareRetention(options); !status.ok()) {
     LogWarning("cannot note the retention", status);

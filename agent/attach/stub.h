@@ -18,12 +18,12 @@ namespace frametap::attach {
 
 #define FRAMETAP_STUB_LIBC_FUNCTIONS(F) \
   F(__errno_location) F(pthread_create) F(pthread_self) F(pthread_detach)
-#define FRAMETAP_STUB_PYTHON_FUNCTIONS(F)                                                       \
-  F(Py_IsInitialized)                                                                           \
-  F(PyGILState_Ensure)                                                                          \
-  F(PyGILState_Release)                                                                         \
-  F(PyMemoryView_FromMemory) F(Py_BuildValue) F(PyRun_StringFlags) F(PyDict_Clear) F(Py_DecRef) \
-      F(PyErr_Clear)
+#define FRAMETAP_STUB_PYTHON_FUNCTIONS(F) \
+  F(Py_IsInitialized)                     \
+  F(PyGILState_Ensure)                    \
+  F(PyGILState_Release)                   \
+  F(PyMemoryView_FromMemory)              \
+  F(Py_BuildValue) F(PyRun_StringFlags) F(PyDict_Clear) F(Py_DecRef) F(PyErr_Clear)
 
 #define FRAMETAP_NAME(name) std::string_view(#name),
 inline constexpr std::array kLibcFunctions = {FRAMETAP_STUB_LIBC_FUNCTIONS(FRAMETAP_NAME)};

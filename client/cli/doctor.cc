@@ -41,13 +41,14 @@ Finding FailureToConnect(const absl::Status& status) {
 void CheckStore(const v1::GetStatusResponse& status, Findings& findings) {
   const v1::StoreStatus& store = status.store();
   const std::string age = FormatDuration(std::chrono::nanoseconds(store.max_age_ns()));
-  const std::string text = absl::StrCat(
-      "The store takes ", BytesText(store.bytes()), " of ", FormatSize(store.max_bytes()),
-      " and keeps ", age,
-      "; its disk has ", BytesText(store.free_bytes()), " free.");
+  const std::string text = absl::StrCat("The store takes ", BytesText(store.bytes()), " of ",
+                                        FormatSize(store.max_bytes()), " and keeps ", age,
+                                        "; its disk has ", BytesText(store.free_bytes()), " free.");
   constexpr const char* kRemedy = "Free some space, or give frametapd a lower --max-size.";
   if (store.max_bytes() == 0) {
-    findings.push_back({Finding::kOk, "store", absl::StrCat("The store is a cluster. It takes ", BytesText(store.bytes()), " and keeps ", age, ".")});
+    findings.push_back({Finding::kOk, "store",
+                        absl::StrCat("The store is a cluster. It takes ", BytesText(store.bytes()),
+                                     " and keeps ", age, ".")});
   } else if (store.free_bytes() < kLeastFreeBytes) {
     findings.push_back({Finding::kProblem, "disk", text, kRemedy});
   } else if (store.free_bytes() + store.bytes() < store.max_bytes()) {
@@ -61,7 +62,9 @@ void CheckStore(const v1::GetStatusResponse& status, Findings& findings) {
         {stops_ingest ? Finding::kProblem : Finding::kWarning, "log",
          absl::StrCat("At ", TimeText(warning.unix_ns()), " the collector logged '",
                       warning.message(), "': ", warning.cause()),
-         stops_ingest ? "Make room on its disk, or bring its cluster back. Uplinks will send their backlog." : ""});
+         stops_ingest
+             ? "Make room on its disk, or bring its cluster back. Uplinks will send their backlog."
+             : ""});
   }
 }
 

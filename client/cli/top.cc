@@ -77,8 +77,8 @@ absl::Status Top(const Arguments& arguments) {
   FRAMETAP_ASSIGN(const v1::TopResponse response, client.Top(request));
 
   if (response.functions().empty()) {
-    NoteNothing(arguments,
-                arguments.own_code ? "recorded calls in the application's own code" : "recorded calls");
+    NoteNothing(arguments, arguments.own_code ? "recorded calls in the application's own code"
+                                              : "recorded calls");
   } else if (arguments.json) {
     for (const auto& function : response.functions()) {
       PrintRow(JsonRow(function, response.quality()));

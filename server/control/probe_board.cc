@@ -236,7 +236,8 @@ void ProbeBoard::Run(const std::stop_token& stop) {
     absl::Status status = Refresh();
     status.Update(ForgetOld());
     std::unique_lock lock(mutex_);
-    changed_.wait_for(lock, stop, kIdleInterval, [this] { return store_.IsShared() || !unsettled_.empty(); });
+    changed_.wait_for(lock, stop, kIdleInterval,
+                      [this] { return store_.IsShared() || !unsettled_.empty(); });
     const std::map<uint64_t, Entry> entries = unsettled_;
     lock.unlock();
     for (const auto& [id, entry] : entries) {

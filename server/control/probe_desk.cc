@@ -175,10 +175,10 @@ absl::StatusOr<v1::SetPausedResponse> ProbeDesk::SetPaused(const v1::SetPausedRe
   const absl::StatusOr<Filter> known = FleetFilter(store_, request.service());
   if (request.paused() && absl::IsAborted(known.status())) {
     const bool saved = board_.SetPaused(request.service(), true).ok();
-    return absl::AbortedError(absl::StrCat(
-        saved ? "the pause is set, but cannot be confirmed: "
-              : "the pause has reached only this collector's processes so far: ",
-        known.status().message()));
+    return absl::AbortedError(
+        absl::StrCat(saved ? "the pause is set, but cannot be confirmed: "
+                           : "the pause has reached only this collector's processes so far: ",
+                     known.status().message()));
   }
   FRAMETAP_ASSIGN(const Filter filter, known);
   FRAMETAP_TRY(board_.SetPaused(request.service(), request.paused()));

@@ -125,7 +125,8 @@ absl::StatusOr<v1::RecordResponse> Recorder::Record(const v1::RecordRequest& req
   FRAMETAP_ASSIGN(Filter filter, FleetFilter(store_, request.service(), request.labels()));
 
   FRAMETAP_ASSIGN(const bool busy, HasRunningOrder(store_, filter.service));
-  if (const std::lock_guard lock(mutex_); busy || !busy_services_.insert(request.service()).second) {
+  if (const std::lock_guard lock(mutex_);
+      busy || !busy_services_.insert(request.service()).second) {
     return absl::FailedPreconditionError(absl::StrCat(
         "'", request.service(), "' is being recorded already. Try again when that has finished"));
   }

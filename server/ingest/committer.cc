@@ -48,7 +48,8 @@ void Committer::Run(const std::stop_token& stop) {
   while (true) {
     const std::vector<Submission> group = TakeGroup(stop);
     if (group.empty()) return;
-    const auto next_commit = std::chrono::steady_clock::now() + (store_.IsShared() ? kSharedCommitInterval : kCommitInterval);
+    const auto next_commit = std::chrono::steady_clock::now() +
+                             (store_.IsShared() ? kSharedCommitInterval : kCommitInterval);
     std::vector<const v1::ConnectRequest*> requests;
     requests.reserve(group.size());
     for (const Submission& submission : group) requests.push_back(&submission.request);

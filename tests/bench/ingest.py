@@ -57,7 +57,9 @@ def plain_inserts_per_second(folder, size):
 
 def record_a_saturated_process(python):
     """Its events a second."""
-    with workers.started(python, {"agent": workers.command(python, "library", agent=[])}) as running:
+    with workers.started(
+        python, {"agent": workers.command(python, "library", agent=[])}
+    ) as running:
         workers.begin(running["agent"], 3)
         [recorded] = ask("record", "bench", "--for", "2s")
         workers.finish(running["agent"])
@@ -93,7 +95,9 @@ def run(options):
     rows = [[title, *(f"{of(run):,.0f}" for run in runs[work])] for title, work, of in figures]
     print_table("Ingest", ["", *STORES], rows)
 
-    for store, snapshots, events, fleet in zip(STORES, runs["snapshots"], runs["events"], runs["fleet"]):
+    for store, snapshots, events, fleet in zip(
+        STORES, runs["snapshots"], runs["events"], runs["fleet"]
+    ):
         rate, agents = snapshots.items / snapshots.seconds, agents_per_core(events)
         cores = fleet.collector_seconds / 60
         targets.add(

@@ -1,6 +1,6 @@
 // load_generator STORE fleet|snapshots|events: sends the data of a real service to the collector of
-// FRAMETAP_HOME, as uplinks do. Prints how many windows, snapshots or events were acknowledged, their
-// bytes, and the seconds that took. ingest.py runs it.
+// FRAMETAP_HOME, as uplinks do. Prints how many windows, snapshots or events were acknowledged,
+// their bytes, and the seconds that took. ingest.py runs it.
 #include <thread>
 
 #include "tests/bench/real_data.h"
@@ -11,7 +11,7 @@ namespace {
 
 struct Load {
   int uplinks = 4;
-  int batches = 0;        // Of all uplinks together.
+  int batches = 0;         // Of all uplinks together.
   absl::Duration spacing;  // Zero for as fast as they are taken.
   std::function<v1::ConnectRequest(int index)> make;
 };
@@ -72,7 +72,9 @@ void SendFleet(Store& real) {
 
 void SendSnapshots(Store& real) {
   std::vector<v1::Batch> bodies(1);
-  const auto is_watched = [](const v1::Snapshot& kind) { return kind.trigger() != v1::TRIGGER_ERROR; };
+  const auto is_watched = [](const v1::Snapshot& kind) {
+    return kind.trigger() != v1::TRIGGER_ERROR;
+  };
   const auto keep = [&bodies](const StoredSnapshot& stored) {
     if (bodies.back().snapshots_size() == 200) bodies.emplace_back();
     *bodies.back().add_snapshots() = stored.snapshot;

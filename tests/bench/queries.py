@@ -38,7 +38,9 @@ def run(options):
     for query in ("top", "flame", "baseline", "function"):
         title = "`top --baseline`" if query == "baseline" else f"`{query}`"
         names |= {f"{query}/600": f"{title}, 10 min", f"{query}/{DAY}": f"{title}, 24 h"}
-    rows = [[title, *(f"{ms[name]:.1f}" for ms in inside.values())] for name, title in names.items()]
+    rows = [
+        [title, *(f"{ms[name]:.1f}" for ms in inside.values())] for name, title in names.items()
+    ]
     print_table("Queries in the collector", ["CPU ms", *SIZES], rows)
 
     columns = {size: each["SQLite"] for size, each in through.items()}

@@ -120,7 +120,7 @@ def test_a_copied_store_gives_the_same_answers(cluster, home):
     home.finish(service, code=-signal.SIGSEGV)
 
     def answers():
-        queries = "top flame errors snapshots crashes ps audit".split()
+        queries = ["top", "flame", "errors", "snapshots", "crashes", "ps", "audit"]
         found = {query: home.ask(query, "app") for query in queries}
         found["explain"] = home.ask("explain", "app", "__main__.price", "--failed")
         home.cli("export", "app", "--format", "perfetto", "-o", home.folder / "trace")

@@ -18,7 +18,9 @@ def cluster(home):
     settings = home.script(settings + "\nadmin.enableServer=false\nforceSync=no", "zoo.cfg")
     server = "org.apache.zookeeper.server.ZooKeeperServerMain"
     home.popen("java", "-cp", "/usr/share/java/zookeeper.jar", server, settings)
-    eventually(lambda: subprocess.run(["bash", "-c", f": </dev/tcp/127.0.0.1/{port}"]).returncode == 0)
+    eventually(
+        lambda: subprocess.run(["bash", "-c", f": </dev/tcp/127.0.0.1/{port}"]).returncode == 0
+    )
 
     def replication(server):
         return f"""<zookeeper><node><host>127.0.0.1</host><port>{port}</port></node></zookeeper>
@@ -31,7 +33,10 @@ def cluster(home):
 
 
 def test_the_store_suite(cluster):
-    store = {"TEST_STORE": cluster.url("x", cluster.options), "TEST_STORE_PASSWORD": cluster.password}
+    store = {
+        "TEST_STORE": cluster.url("x", cluster.options),
+        "TEST_STORE_PASSWORD": cluster.password,
+    }
     command = [ROOT / "build/bin/server_tests", "--gtest_filter=StoreTest.*:ClusterTest.*"]
     subprocess.check_call(command, env={**os.environ, **store})
 

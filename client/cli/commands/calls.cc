@@ -44,7 +44,7 @@ Command FlameCommand(Arguments& to) {
                           Baseline(to),
                           {"--own", "", &to.own_code,
                            "Give the time of libraries to the application's code that called them"},
-Packages(to)};
+                          Packages(to)};
   return {"flame", Flame, "Show the call tree, or draw its flame graph",
           "frametap flame shop -o flame.svg",
           own +

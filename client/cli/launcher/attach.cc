@@ -46,11 +46,10 @@ Problem CheckOperands(const Command& command, const Strings& operands) {
 // The command line's program asks the collector, and says what is wrong.
 bool MaySend(const Options& options) {
   Strings words = {"frametap-cli", "__ingest"};
-  for (const auto& [flag, value] : {std::pair("--collector=", options.collector),
-                                    std::pair("--token-file=", options.token_file),
-                                    std::pair("--tls-ca=", options.tls_ca),
-                                    std::pair("--tls-cert=", options.tls_cert),
-                                    std::pair("--tls-key=", options.tls_key)}) {
+  for (const auto& [flag, value] :
+       {std::pair("--collector=", options.collector),
+        std::pair("--token-file=", options.token_file), std::pair("--tls-ca=", options.tls_ca),
+        std::pair("--tls-cert=", options.tls_cert), std::pair("--tls-key=", options.tls_key)}) {
     if (!value.empty()) words.push_back(flag + value);
   }
   const pid_t child = fork();

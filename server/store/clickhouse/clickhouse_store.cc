@@ -113,7 +113,9 @@ class ClickHouseStore final : public Store {
   absl::StatusOr<v1::Profile> MergeProfile(const Filter& filter, ProfileParts parts,
                                            Interrupt interrupt) override {
     FRAMETAP_ASSIGN(const Horizons horizons, reaper_.ReadHorizons());
-    const Filter range{filter.service, {}, horizons.Round(filter.since_unix_ns),
+    const Filter range{filter.service,
+                       {},
+                       horizons.Round(filter.since_unix_ns),
                        horizons.Round(filter.until_unix_ns)};
     FRAMETAP_ASSIGN(const Cover cover,
                     Cover::Of(*cluster_, range, kTopTier, !filter.labels.empty()));

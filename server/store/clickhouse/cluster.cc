@@ -38,7 +38,8 @@ absl::StatusOr<bool> Ignore(std::string_view /*bytes*/) { return true; }
 absl::StatusOr<std::unique_ptr<Cluster>> Cluster::Connect(const Address& address) {
   std::unique_ptr<Cluster> cluster(new Cluster(address));
   Settings wanted = WantedSettings();
-  // Otherwise a failure would follow the rows so far, as text, in an answer that began as a success.
+  // Otherwise a failure would follow the rows so far, as text, in an answer that began as a
+  // success.
   Settings known = {{"wait_end_of_query", "1"}, {"buffer_size", "67108864"}};
   FRAMETAP_TRY(cluster->Each("SELECT name FROM system.settings", [&](std::string_view name) {
     known.insert(wanted.extract(std::string(name)));

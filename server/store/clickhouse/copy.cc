@@ -177,9 +177,8 @@ class Copier {
 
   absl::Status CopyRegistry() {
     HitLogs logs(cluster_);
-    FRAMETAP_TRY(Copy("hit limits", "SELECT probe, max_hits FROM hit_logs", [&](const Row& row) {
-      return logs.Open(row.Unsigned(0), row.Unsigned(1));
-    }));
+    FRAMETAP_TRY(Copy("hit limits", "SELECT probe, max_hits FROM hit_logs",
+                      [&](const Row& row) { return logs.Open(row.Unsigned(0), row.Unsigned(1)); }));
     FRAMETAP_TRY(Copy("probes, pauses and recordings",
                       "SELECT kind, service, key, value FROM registry", [&](const Row& row) {
                         return PutEntry(cluster_, static_cast<Registry>(row.Integer(0)),
@@ -189,14 +188,16 @@ class Copier {
     FRAMETAP_TRY(
         Copy("audit entries", "SELECT time_ns, service, entry FROM audit", [&](const Row& row) {
           audit.Add(row.Integer(0), row.Bytes(1), now_, row.Bytes(2));
-          return audit.size() < kBytesPerInsert ? absl::OkStatus() : cluster_.Insert("audit", audit);
+          return audit.size() < kBytesPerInsert ? absl::OkStatus()
+                                                : cluster_.Insert("audit", audit);
         }));
     FRAMETAP_TRY(cluster_.Insert("audit", audit));
     RowWriter horizons;
-    FRAMETAP_TRY(Copy("horizons", "SELECT service, kind, time_ns FROM horizons", [&](const Row& row) {
-      horizons.Add(row.Bytes(0), row.Integer(1), row.Integer(2), now_);
-      return absl::OkStatus();
-    }));
+    FRAMETAP_TRY(
+        Copy("horizons", "SELECT service, kind, time_ns FROM horizons", [&](const Row& row) {
+          horizons.Add(row.Bytes(0), row.Integer(1), row.Integer(2), now_);
+          return absl::OkStatus();
+        }));
     return cluster_.Insert("horizons", horizons);
   }
 
@@ -227,7 +228,8 @@ absl::Status CopyToClickHouse(const std::string& path, const clickhouse::Address
   FRAMETAP_ASSIGN(const auto source, sqlite::Connection::Open(path));
   FRAMETAP_ASSIGN(const auto cluster, clickhouse::OpenDatabase(address));
   FRAMETAP_TRY(clickhouse::CheckNothingHasExpired(*cluster));
-  FRAMETAP_TRY(source->Read([&] { return clickhouse::Copier(*source, *cluster, on_progress).Run(); }));
+  FRAMETAP_TRY(
+      source->Read([&] { return clickhouse::Copier(*source, *cluster, on_progress).Run(); }));
   return clickhouse::CheckNothingHasExpired(*cluster);
 }
 

@@ -125,10 +125,9 @@ absl::Status Cover::AddWindows(const std::string& condition, Interrupt interrupt
 absl::StatusOr<std::vector<uint64_t>> Cover::Series(const std::string& of_series) const {
   std::set<uint64_t> found;
   const auto look = [&](const char* table, const std::string& condition) {
-    return cluster_->Each(
-        absl::StrFormat("SELECT DISTINCT series FROM %s WHERE %s AND %s", table, of_series,
-                        condition),
-        [&found](uint64_t series) { found.insert(series); });
+    return cluster_->Each(absl::StrFormat("SELECT DISTINCT series FROM %s WHERE %s AND %s", table,
+                                          of_series, condition),
+                          [&found](uint64_t series) { found.insert(series); });
   };
   if (!sums_.empty()) FRAMETAP_TRY(look("sums", SumsCondition()));
   if (!holes_.empty()) FRAMETAP_TRY(look("windows", Within(holes_)));

@@ -1,9 +1,9 @@
 // Which stored sums, and which windows, together hold each window of a range once.
 //
 // There are no transactions, so a sum cannot be deleted when a late window comes. Instead `slots`
-// counts the windows that have come for each slot, as its version zero, after they are stored. A sum
-// has a version of its own, and a row there with the count that was read before it was made. It is
-// used only while the two are equal. A resend raises the count too, which costs another summing.
+// counts the windows that have come for each slot, as its version zero, after they are stored. A
+// sum has a version of its own, and a row there with the count that was read before it was made. It
+// is used only while the two are equal. A resend raises the count too, which costs another summing.
 #pragma once
 
 #include <cstdint>

@@ -41,7 +41,8 @@ class HitLogs::Log {
     const auto open = [&](const Head& head, std::string_view body) -> absl::StatusOr<bool> {
       v1::Batch run;
       FRAMETAP_TRY(Unpack(body, run));
-      const SnapshotId id{BatchKey(head.agent, head.sequence), static_cast<uint32_t>(head.position)};
+      const SnapshotId id{BatchKey(head.agent, head.sequence),
+                          static_cast<uint32_t>(head.position)};
       return VisitHits(run, id, probe_id_, skip, hit, pass);
     };
     return VisitBodies(cluster_, "snapshots", service, heads, open).status();
@@ -87,7 +88,8 @@ class HitLogs::Log {
                      " FROM pointers",
                      Of(Pointer::kHits), " AND stamp >= ", since_ns),
         keep));
-    const auto rank = [&fresh](uint64_t agent, uint64_t sequence, uint64_t position, int64_t given) {
+    const auto rank = [&fresh](uint64_t agent, uint64_t sequence, uint64_t position,
+                               int64_t given) {
       const auto run = fresh.find(Name(agent, sequence, position));
       if (run != fresh.end()) run->second.rank = std::min(run->second.rank, given);
     };

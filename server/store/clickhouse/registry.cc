@@ -34,10 +34,9 @@ absl::StatusOr<std::vector<std::string>> ReadEntries(Cluster& cluster, Registry 
                                                      std::string_view service,
                                                      std::optional<uint64_t> key) {
   std::vector<std::string> entries;
-  FRAMETAP_TRY(cluster.Each(
-      "SELECT argMax(body, version)" + FromShelf(kind, service, key) + kIfNotDeleted +
-          " ORDER BY key",
-      [&entries](std::string_view entry) { entries.emplace_back(entry); }));
+  FRAMETAP_TRY(cluster.Each("SELECT argMax(body, version)" + FromShelf(kind, service, key) +
+                                kIfNotDeleted + " ORDER BY key",
+                            [&entries](std::string_view entry) { entries.emplace_back(entry); }));
   return entries;
 }
 

@@ -22,7 +22,8 @@ absl::StatusOr<std::vector<std::string>> ReadEntries(Cluster& cluster, Registry 
                                                      std::string_view service,
                                                      std::optional<uint64_t> key = std::nullopt);
 
-absl::StatusOr<std::vector<uint64_t>> KeysPutSince(Cluster& cluster, Registry kind, int64_t unix_ns);
+absl::StatusOr<std::vector<uint64_t>> KeysPutSince(Cluster& cluster, Registry kind,
+                                                   int64_t unix_ns);
 
 absl::StatusOr<std::vector<Shelf>> ReadShelves(Cluster& cluster, std::span<const Registry> kinds);
 

@@ -166,8 +166,9 @@ size_t Rows::size() const {
 
 absl::Status Rows::Send(Cluster& cluster) {
   static constexpr std::array<std::string_view, kTargets> kNames = {
-      "label_sets",   "functions",       "gaps",        "windows", "slots",   "snapshots", "pointers",
-      "trace_blocks", "recording_parts", "error_sight", "errors",  "crashes", "agents"};
+      "label_sets", "functions", "gaps",         "windows",         "slots",
+      "snapshots",  "pointers",  "trace_blocks", "recording_parts", "error_sight",
+      "errors",     "crashes",   "agents"};
   for (const auto& [slot, windows] : std::exchange(arrivals_, {})) {
     const auto& [tier, start_ns, service] = slot;
     rows_[kSlots].Add(tier, start_ns, service, /*version=*/0, windows);

@@ -25,8 +25,8 @@ Table Data(std::string_view name, const char* columns, int granularity = 8192) {
 }
 
 std::vector<Table> DeclareTables() {
-  Table windows = Data(
-      "windows", "elapsed_ns UInt64, recorded_ns UInt64, functions String, tree String", 32);
+  Table windows =
+      Data("windows", "elapsed_ns UInt64, recorded_ns UInt64, functions String, tree String", 32);
   windows.partition_ns = kHourNs;
   Table agents = Data(
       "agents", "start_ns Int64, received_ns Int64, ended UInt64, process String, status String");
@@ -59,16 +59,15 @@ std::vector<Table> DeclareTables() {
        .engine = "Summing",
        .engine_argument = "windows"},
       {.name = "sums",
-       .columns =
-           "service String, tier UInt64, time_ns Int64, series UInt64, version UInt64,"
-           " elapsed_ns UInt64, recorded_ns UInt64, estimated_windows UInt64,"
-           " ids Array(UInt64), calls Array(UInt64), recorded_calls Array(UInt64),"
-           " errors Array(UInt64), total_ns Array(UInt64), self_ns Array(UInt64),"
-           " awaited_ns Array(UInt64), calls_variance Array(Float32),"
-           " total_variance Array(Float32), self_variance Array(Float32),"
-           " bucket_ids Array(UInt64), buckets Array(UInt32), bucket_calls Array(UInt64),"
-           " paths Array(UInt64), parent_paths Array(UInt64), depths Array(UInt32),"
-           " node_ids Array(UInt64), node_calls Array(UInt64), node_self_ns Array(UInt64)",
+       .columns = "service String, tier UInt64, time_ns Int64, series UInt64, version UInt64,"
+                  " elapsed_ns UInt64, recorded_ns UInt64, estimated_windows UInt64,"
+                  " ids Array(UInt64), calls Array(UInt64), recorded_calls Array(UInt64),"
+                  " errors Array(UInt64), total_ns Array(UInt64), self_ns Array(UInt64),"
+                  " awaited_ns Array(UInt64), calls_variance Array(Float32),"
+                  " total_variance Array(Float32), self_variance Array(Float32),"
+                  " bucket_ids Array(UInt64), buckets Array(UInt32), bucket_calls Array(UInt64),"
+                  " paths Array(UInt64), parent_paths Array(UInt64), depths Array(UInt32),"
+                  " node_ids Array(UInt64), node_calls Array(UInt64), node_self_ns Array(UInt64)",
        .order = "service, tier, time_ns, series",
        .shard_by = "intHash64(version)",
        .engine = "",
@@ -137,11 +136,11 @@ absl::StatusOr<Names> TablesOn(Cluster& cluster, const Cluster::Member& member) 
       [&names](std::string_view name) { names.emplace(name); }, &member));
   if (names.empty() || names.contains(kMark)) return names;
   const auto mark = names.lower_bound(kMarkPrefix);
-  return absl::FailedPreconditionError(absl::StrCat(
-      "the database '", database, "' on ", member.server->host(),
-      mark != names.end() && mark->starts_with(kMarkPrefix)
-          ? " has a newer schema than this Frametap reads. Upgrade Frametap"
-          : " holds another program's tables. Name another"));
+  return absl::FailedPreconditionError(
+      absl::StrCat("the database '", database, "' on ", member.server->host(),
+                   mark != names.end() && mark->starts_with(kMarkPrefix)
+                       ? " has a newer schema than this Frametap reads. Upgrade Frametap"
+                       : " holds another program's tables. Name another"));
 }
 
 absl::Status CreateOn(Cluster& cluster, const Cluster::Member& member, const Names& present) {
@@ -158,7 +157,8 @@ absl::Status CreateOn(Cluster& cluster, const Cluster::Member& member, const Nam
     return cluster.Run(member, absl::StrFormat("CREATE TABLE IF NOT EXISTS %s.%s (%s) ENGINE = %s",
                                                database, name, columns, engine));
   };
-  if (present.empty()) FRAMETAP_TRY(cluster.Run(member, "CREATE DATABASE IF NOT EXISTS " + database));
+  if (present.empty())
+    FRAMETAP_TRY(cluster.Run(member, "CREATE DATABASE IF NOT EXISTS " + database));
   FRAMETAP_TRY(create(kMark, "unused UInt8", "Null"));
   std::string syncs;
   FRAMETAP_TRY(cluster.Each(

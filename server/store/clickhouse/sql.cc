@@ -37,8 +37,8 @@ std::string OfSeries(const Filter& filter) {
 }
 
 std::string EndsIn(const Filter& filter) {
-  return absl::StrCat(OfSeries(filter), " AND time_ns >= ", filter.since_unix_ns,
-                      " AND time_ns < ", filter.until_unix_ns);
+  return absl::StrCat(OfSeries(filter), " AND time_ns >= ", filter.since_unix_ns, " AND time_ns < ",
+                      filter.until_unix_ns);
 }
 
 std::string Overlaps(const Filter& filter) {

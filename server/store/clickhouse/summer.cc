@@ -58,7 +58,8 @@ absl::Status Summer::MeetCollectors() {
   const int64_t now = absl::GetCurrentTimeNanos();
   if (std::abs(now - met_ns_) < kHeartbeatNs) return absl::OkStatus();
   FRAMETAP_TRY(PutEntry(cluster_, Registry::kCollectors, {}, id_, ""));
-  FRAMETAP_ASSIGN(collectors_, KeysPutSince(cluster_, Registry::kCollectors, now - 3 * kHeartbeatNs));
+  FRAMETAP_ASSIGN(collectors_,
+                  KeysPutSince(cluster_, Registry::kCollectors, now - 3 * kHeartbeatNs));
   met_ns_ = now;
   return absl::OkStatus();
 }
@@ -66,9 +67,8 @@ absl::Status Summer::MeetCollectors() {
 // If two collectors disagree about who is there, a slot is summed twice or a little later.
 bool Summer::IsMine(const Due& slot) const {
   const uint64_t hash = FunctionId(slot.service, {}, slot.tier, slot.start_ns / kSecondNs);
-  return std::ranges::none_of(collectors_, [&](uint64_t other) {
-    return Scramble(hash ^ other) > Scramble(hash ^ id_);
-  });
+  return std::ranges::none_of(
+      collectors_, [&](uint64_t other) { return Scramble(hash ^ other) > Scramble(hash ^ id_); });
 }
 
 absl::Status Summer::Run(int64_t since_ns, int64_t now_unix_ns, Interrupt interrupt) {
@@ -82,9 +82,9 @@ absl::Status Summer::Run(int64_t since_ns, int64_t now_unix_ns, Interrupt interr
   for (int tier = 1; tier <= kTopTier; ++tier) {
     const int64_t latest = now_unix_ns - kSlotNs[tier] - tier * kSettleNs;
     const bool recent_only = tier < kMinuteTier || !renews;
-    ranges.push_back(absl::StrFormat(
-        "tier = %d AND time_ns >= %d AND time_ns <= %d", tier,
-        std::max(since_ns, recent_only ? latest - kFineAgeNs : 0), latest));
+    ranges.push_back(absl::StrFormat("tier = %d AND time_ns >= %d AND time_ns <= %d", tier,
+                                     std::max(since_ns, recent_only ? latest - kFineAgeNs : 0),
+                                     latest));
   }
   std::vector<Due> due;
   const auto keep = [&](uint64_t tier, int64_t start_ns, std::string_view service, uint64_t arrived,
@@ -113,8 +113,8 @@ absl::Status Summer::Sum(const Due& slot, Interrupt interrupt) {
   FRAMETAP_ASSIGN(const std::vector<uint64_t> series, cover.Series(of_service));
   const bool each = slot.tier >= kMinuteTier || slot.windows >= kLeastWindows * series.size();
   const bool all = series.size() > 1;
-  const uint64_t version = (RandomBits() | 4) << 2 | (each ? kHasEachSeries : 0) |
-                           (all ? kHasAllSeries : 0);
+  const uint64_t version =
+      (RandomBits() | 4) << 2 | (each ? kHasEachSeries : 0) | (all ? kHasAllSeries : 0);
   RowWriter rows;
   const auto add_row = [&](uint64_t of, const v1::Profile& profile) {
     rows.Add(slot.service, slot.tier, slot.start_ns, of, version);
@@ -128,7 +128,8 @@ absl::Status Summer::Sum(const Due& slot, Interrupt interrupt) {
   }
   for (size_t first = 0; each && first < series.size(); first += kSeriesAtOnce) {
     FRAMETAP_TRY(cluster_.Insert("sums", rows));
-    const auto some = std::span(series).subspan(first, std::min(kSeriesAtOnce, series.size() - first));
+    const auto some =
+        std::span(series).subspan(first, std::min(kSeriesAtOnce, series.size() - first));
     Summation apart{.by_series = true};
     FRAMETAP_TRY(cover.AddTo(apart, of_service + " AND series IN " + ListOf(some), interrupt));
     for (auto& [of, merger] : apart.mergers) {

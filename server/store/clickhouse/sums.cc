@@ -142,8 +142,8 @@ class SumReader {
                          uint64_t id, uint64_t calls, uint64_t self_ns) {
       assemblies[series].AddNode({depth, path, parent, id, calls, self_ns});
       if (++nodes <= kMaxNodesRead) return absl::OkStatus();
-      return absl::ResourceExhaustedError(absl::StrCat(
-          "the range has more than ", kMaxNodesRead, " call paths. Choose a shorter one"));
+      return absl::ResourceExhaustedError(absl::StrCat("the range has more than ", kMaxNodesRead,
+                                                       " call paths. Choose a shorter one"));
     };
     return Select("toUInt64(any(depths)), paths, any(parent_paths), any(node_ids), " +
                       SumsOf({"node_calls", "node_self_ns"}),

@@ -167,7 +167,8 @@ absl::StatusOr<SlotSums> SumSlot(Connection& connection, const Slot& slot, Inter
     sums.by_series.emplace_back(series, PackProfile(sum));
     if (by_series.size() > 1) all.Add(sum);
   }
-  if (by_series.size() > 1) sums.by_series.emplace_back(kAllSeries, PackProfile(std::move(all).Finish()));
+  if (by_series.size() > 1)
+    sums.by_series.emplace_back(kAllSeries, PackProfile(std::move(all).Finish()));
   return sums;
 }
 

@@ -14,7 +14,7 @@ namespace {
 
 // By tier: the age at which its slots take the place of what is under them.
 constexpr std::array<int64_t, kSlotNs.size()> kCoarseAgeNs = {
- 0, kAgeOfMinutesNs, kAgeOfMinutesNs, kAgeOfMinutesNs, kAgeOfTenMinutesNs, kAgeOfHoursNs};
+    0, kAgeOfMinutesNs, kAgeOfMinutesNs, kAgeOfMinutesNs, kAgeOfTenMinutesNs, kAgeOfHoursNs};
 // However full the store is, the latest data stays.
 constexpr int64_t kLeastAgeNs = kMinuteNs;
 // The rest is for the WAL, and for what comes between two calls.

@@ -35,11 +35,10 @@ class RunWriter {
       }
       ++position;
     }
-    FRAMETAP_TRY(connection_.Run("INSERT INTO snapshots VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
-                                 service, series_, run.first.batch_key, run.first.index,
-                                 run.earliest_ns, run.latest_ns,
-                                 Blob{KindsOf(run.batch).SerializeAsString()},
-                                 Blob{Pack(run.batch, Texture::kRepetitive)}));
+    FRAMETAP_TRY(connection_.Run(
+        "INSERT INTO snapshots VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)", service, series_,
+        run.first.batch_key, run.first.index, run.earliest_ns, run.latest_ns,
+        Blob{KindsOf(run.batch).SerializeAsString()}, Blob{Pack(run.batch, Texture::kRepetitive)}));
     // The table has no row ids, so the run's stays the last one.
     for (const auto& [probe_id, hits] : run_hits_) {
       const uint64_t total = logs_[probe_id].hits;

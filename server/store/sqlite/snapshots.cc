@@ -2,8 +2,8 @@
 
 #include <limits>
 
-#include "server/store/sqlite/schema.h"
 #include "server/store/runs.h"
+#include "server/store/sqlite/schema.h"
 
 namespace frametap::sqlite {
 namespace {

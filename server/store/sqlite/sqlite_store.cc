@@ -143,10 +143,11 @@ class SqliteStore final : public Store {
     };
     for (const v1::GapReason reason : reasons) {
       gap.set_reason(reason);
-      FRAMETAP_TRY(EachMatching(filter,
-                                "SELECT series, agent, start_ns, end_ns, count FROM gaps"
-                                " WHERE service = ? AND end_ns >= ? AND start_ns < ? AND reason = ?",
-                                pass, reason));
+      FRAMETAP_TRY(
+          EachMatching(filter,
+                       "SELECT series, agent, start_ns, end_ns, count FROM gaps"
+                       " WHERE service = ? AND end_ns >= ? AND start_ns < ? AND reason = ?",
+                       pass, reason));
     }
     return absl::OkStatus();
   }

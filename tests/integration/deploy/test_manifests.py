@@ -5,7 +5,8 @@ import sys
 
 import pytest
 
-from harness import PROGRAMS, tell
+from clickhouse import Cluster
+from harness import PROGRAMS, eventually, tell
 
 pytestmark = pytest.mark.once
 
@@ -83,9 +84,8 @@ def test_metrics_take_their_role_and_are_those_that_the_dashboard_draws(deployme
 
 
 @pytest.mark.tools
-def test_the_command_of_compose_serves_from_clickhouse(home):
-    site = Site(home)
-    command = documents("compose/compose.yaml")[0]["services"]["collector"]["command"]
+def test_the_command_of_compose_serves_from_clickhouse(deployment, site, home):
+    command = deployment.documents("compose/compose.yaml")[0]["services"]["collector"]["command"]
     with Cluster(home.folder, shards=1) as server:
         places = {
             "clickhouse:8123": f"127.0.0.1:{server.port}",

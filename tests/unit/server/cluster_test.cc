@@ -75,7 +75,10 @@ class ClusterTest : public SqliteTest {
   }
 
   uint64_t RowsIn(const std::string& table) const {
-    return clickhouse::OpenDatabase(address_).value()->Number("SELECT count() FROM " + table).value();
+    return clickhouse::OpenDatabase(address_)
+        .value()
+        ->Number("SELECT count() FROM " + table)
+        .value();
   }
 
   // Often enough for each horizon to be published, and to ripen.

@@ -279,7 +279,9 @@ TEST_F(StoreTest, KeepsEntriesAndTheAuditLogOfAnyService) {
   }
   ASSERT_EQ(store_->PutAuditEntry(kStart + 1, "shop", "later"), absl::OkStatus());
   std::vector<std::string> entries;
-  const auto keep = [&entries](std::string_view entry) { return !entries.emplace_back(entry).empty(); };
+  const auto keep = [&entries](std::string_view entry) {
+    return !entries.emplace_back(entry).empty();
+  };
   ASSERT_EQ(store_->ScanAuditEntries({}, keep), absl::OkStatus());
   ASSERT_EQ(store_->ScanAuditEntries({odd}, keep), absl::OkStatus());
   EXPECT_THAT(entries, ElementsAre("later", "done", "done"));

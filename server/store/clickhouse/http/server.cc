@@ -74,8 +74,7 @@ absl::Status Server::Post(const Settings& settings, std::string body, Receiver r
   const std::string name = absl::StrCat("ClickHouse at ", address_.host, ":", address_.port);
   if (refused) {
     std::ranges::replace_if(complaint, [](char c) { return !absl::ascii_isprint(c); }, ' ');
-    return absl::AbortedError(
-        absl::StrCat(name, " says: ", absl::StripAsciiWhitespace(complaint)));
+    return absl::AbortedError(absl::StrCat(name, " says: ", absl::StripAsciiWhitespace(complaint)));
   }
   if (error == httplib::Error::Connection || error == httplib::Error::ConnectionTimeout) {
     return absl::UnavailableError("cannot reach " + name);
