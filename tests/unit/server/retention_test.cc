@@ -95,7 +95,10 @@ TEST_F(RetentionTest, EveryTableEndsUpEmpty) {
     AddSnapshot(request, "shop.pay", now, 1).set_trigger(v1::TRIGGER_ERROR);
     AddErrorReport(request, now);
     AddErrors(request, "KeyError", 1);
-    if (sequence == 5) request.mutable_batch()->mutable_crash()->set_unix_ns(now);
+    if (sequence == 5) {
+      request.mutable_batch()->mutable_crash()->set_unix_ns(now);
+      request.mutable_batch()->mutable_status()->set_ended(true);
+    }
     Append(request);
   }
   ASSERT_TRUE(store_->PutEntry(Registry::kRecordings, "shop", 1, "").ok());
