@@ -181,7 +181,7 @@ class Search {
     if (landmark == nullptr) return;
     const Ref subject = PyMethod_Check(callback)
                             ? Hold(PyMethod_GET_SELF(callback))
-                            : Hold(cpython::ClosureVariable(function.get(), landmark->variable));
+                            : cpython::ClosureVariable(function.get(), landmark->variable);
     switch (landmark->role) {
       case kRelay:
         return FromFuture(subject);

@@ -154,7 +154,7 @@ PyObject* TaskWokenBy(PyObject* callback) {
   return std::strcmp(function.m_ml->ml_name, "task_wakeup") == 0 ? function.m_self : nullptr;
 }
 
-PyObject* ClosureVariable(PyObject* function, const char* name) {
+Ref ClosureVariable(PyObject* function, const char* name) {
   PyObject* cells = PyFunction_GET_CLOSURE(function);
   if (cells == nullptr) return nullptr;
   const auto* code = reinterpret_cast<PyCodeObject*>(PyFunction_GET_CODE(function));
@@ -165,7 +165,7 @@ PyObject* ClosureVariable(PyObject* function, const char* name) {
 #endif
   const auto names = all_names.last(PyTuple_GET_SIZE(cells));
   for (size_t i = 0; i < names.size(); ++i) {
-    if (IsString(names[i], name)) return PyCell_GET(PyTuple_GET_ITEM(cells, i));
+    if (IsString(names[i], name)) return Ref(PyCell_Get(PyTuple_GET_ITEM(cells, i)));
   }
   return nullptr;
 }

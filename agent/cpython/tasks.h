@@ -40,7 +40,7 @@ DoneCallbacks DoneCallbacksOf(PyObject* future);
 PyObject* TaskWokenBy(PyObject* callback);
 
 // A free variable of a Python function, or null.
-PyObject* ClosureVariable(PyObject* function, const char* name);
+Ref ClosureVariable(PyObject* function, const char* name);
 
 // Whether `variable` has `value` only because this thread began with a copy of its starter's
 // context, as threads can from 3.14. It may set an exception.

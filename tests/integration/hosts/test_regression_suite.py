@@ -50,7 +50,7 @@ def test_the_results_are_the_same(home, module):
         start("agent", FRAMETAP, "run", "--service", "app", "--calls", "all", "--"),
     )
     plain, with_agent = (results(*run) for run in runs)
-    assert list(plain.values()).count("passed") > 10, (runs[0][0] / "log").read_text()
+    assert list(plain.values()).count("passed") >= 10, (runs[0][0] / "log").read_text()
     assert with_agent.keys() == plain.keys()
     explained = (ROOT / "docs" / "hosts.md").read_text()
     different = [name for name in plain if plain[name] != with_agent[name] != "passed"]

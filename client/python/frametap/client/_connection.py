@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -50,7 +50,9 @@ def _open_channel(address: str, plan: dict[str, Any]) -> grpc.Channel:
     return grpc.secure_channel(address, grpc.ssl_channel_credentials(*pems), arguments)
 
 
-def _release(channel: grpc.Channel, home: int | None) -> None:
+def _release(channel: grpc.Channel, calls: Iterable[Call[Any]], home: int | None) -> None:
+    for call in list(calls):
+        call.cancel()
     channel.close()
     if home is not None:
         os.close(home)
@@ -74,7 +76,8 @@ class Connection:
         self._home = None if self.address else os.open(socket.parent, os.O_PATH)
         address = self.address or f"unix:/proc/self/fd/{self._home}/{socket.name}"
         channel = _open_channel(address, plan)
-        self.close = weakref.finalize(self, _release, channel, self._home)
+        self._calls: weakref.WeakSet[Call[Any]] = weakref.WeakSet()
+        self.close = weakref.finalize(self, _release, channel, self._calls, self._home)
 
         self._methods: dict[str, Any] = {}
         for messages, stubs in _SERVICES:
@@ -93,9 +96,11 @@ class Connection:
     def stream(self, request: Message, _: type[Response]) -> Call[Response]:
         """It has no deadline, since its reader sets the pace."""
         try:
-            return Call(self, self._start(request, None))
+            call: Call[Response] = Call(self, self._start(request, None))
         except grpc.RpcError as error:
             raise self.explain(error) from None
+        self._calls.add(call)
+        return call
 
     def explain(self, error: grpc.RpcError) -> Error:
         collector = f"the collector at {self.address}" if self.address else "the local collector"
@@ -139,7 +144,7 @@ class Call(Generic[Response]):
 
     def __iter__(self) -> Iterator[Response]:
         try:
-            for response in self._responses:
+            while response := next(self._responses or iter(()), None):
                 yield response
                 if response.HasField("summary"):
                     return
@@ -148,7 +153,10 @@ class Call(Generic[Response]):
         raise Unavailable("the collector's answer ended early. Try again")
 
     def cancel(self) -> None:
-        self._responses.cancel()
+        # Freed now, since its destructor takes a lock that gRPC's thread may hold for good at exit.
+        responses, self._responses = self._responses, None
+        if responses:
+            responses.cancel()
 
     def __enter__(self) -> Call[Response]:
         return self
