@@ -58,13 +58,13 @@ void Declare(const Command& command, CLI::App& app) {
 }
 
 // The innermost command that was named, and the words that name it.
-const Command& Chosen(const Command& command, const CLI::App& app, std::string& path) {
-  path += command.name + " ";
-  for (const Command& subcommand : command.subcommands) {
+const Command& Chosen(const Command* command, const CLI::App& app, std::string& path) {
+  path += command->name + " ";
+  for (const Command& subcommand : command->subcommands) {
     const CLI::App& child = *app.get_subcommand(subcommand.name);
-    if (child.parsed()) return Chosen(subcommand, child, path);
+    if (child.parsed()) return Chosen(&subcommand, child, path);
   }
-  return command;
+  return *command;
 }
 
 // Names the first word that was not understood, with the names near it.
@@ -108,13 +108,13 @@ std::variant<Action, int> ParseCommandLine(const Command& root, std::vector<std:
     app.parse(words);
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
-    const Command& command = Chosen(root, app, path);
+    const Command& command = Chosen(&root, app, path);
     const bool lacks_one = error.get_name() == "RequiredError" && app.remaining_size(true) == 0;
     Complain(Diagnose(app, error) + (lacks_one ? ", as in:\n" + command.example : ""));
     std::fprintf(stderr, "See `%s--help`.\n", path.c_str());
     return kExitUsage;
   }
-  if (const Action action = Chosen(root, app, path).action) return action;
+  if (const Action action = Chosen(&root, app, path).action) return action;
   std::fputs(app.help().c_str(), stderr);
   return kExitUsage;
 }

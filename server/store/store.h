@@ -117,7 +117,7 @@ enum class Registry {
 
 // The entries of one kind that one service has, or has had.
 struct Shelf {
-  Registry registry{};
+  Registry registry = Registry::kRecordings;
   std::string service;
   uint64_t revision = 0;  // Changes whenever they do.
 };

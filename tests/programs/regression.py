@@ -5,13 +5,14 @@ CPYTHON_TESTS may name a folder with the tests, for a Python that comes without 
 
 import json
 import os
+import signal
 import sys
 import unittest
 
 import test
 
 if "CPYTHON_TESTS" in os.environ:
-    test.__path__.append(os.environ["CPYTHON_TESTS"])
+    test.__path__.insert(0, os.environ["CPYTHON_TESTS"])
 
 
 class Results(unittest.TestResult):
@@ -25,6 +26,8 @@ class Results(unittest.TestResult):
 
 
 def main(module, output):
+    # A shell's background jobs ignore it, and some tests wait for it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     results = Results()
     unittest.defaultTestLoader.loadTestsFromName("test." + module).run(results)
     outcomes = dict.fromkeys(results.names, "passed")

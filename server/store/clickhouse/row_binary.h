@@ -58,7 +58,7 @@ template <typename Number>
   requires(std::is_arithmetic_v<Number> && sizeof(Number) == 8)
 bool TakeColumn(std::string_view& bytes, Number& number) {
   if (bytes.size() < sizeof number) return false;
-  std::memcpy(&number, bytes.data(), sizeof number);
+  bytes.copy(reinterpret_cast<char*>(&number), sizeof number);
   bytes.remove_prefix(sizeof number);
   return true;
 }
