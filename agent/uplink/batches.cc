@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/container/flat_hash_set.h"
+#include "proto/wire/profile_codec.h"
 
 namespace frametap::uplink {
 namespace {
@@ -11,7 +12,8 @@ namespace {
 uint64_t CountItems(const v1::Batch& batch) {
   uint64_t items = batch.snapshots_size();
   for (const v1::ProfileWindow& window : batch.windows()) {
-    for (const uint64_t calls : window.profile().functions().recorded_calls()) items += calls;
+    const v1::Profile profile = ProfileOf(window);
+    for (const uint64_t calls : profile.functions().recorded_calls()) items += calls;
   }
   for (const v1::ErrorReport& report : batch.error_reports()) {
     for (const v1::ErrorCount& error : report.counts()) items += error.count();
@@ -63,8 +65,8 @@ void DropData(v1::Batch& batch) {
 std::vector<SharedFunction> DefinitionsFor(const v1::Batch& batch, const FunctionTable& functions) {
   absl::flat_hash_set<uint64_t> ids;
   for (const v1::ProfileWindow& window : batch.windows()) {
-    ids.insert(window.profile().functions().ids().begin(),
-               window.profile().functions().ids().end());
+    const v1::Profile profile = ProfileOf(window);
+    ids.insert(profile.functions().ids().begin(), profile.functions().ids().end());
   }
   for (const v1::TraceBlock& block : batch.trace_blocks()) {
     ids.insert(block.function_ids().begin(), block.function_ids().end());

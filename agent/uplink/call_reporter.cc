@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "agent/uplink/profile_builder.h"
+#include "proto/wire/profile_codec.h"
 
 namespace frametap::uplink {
 namespace {
@@ -84,8 +85,10 @@ void CallReporter::EndWindow(const buffer::Edge& end) {
     v1::ProfileWindow& window = *batch_.add_windows();
     window.set_start_unix_ns(scale_.UnixNs(start.ticks));
     window.set_end_unix_ns(window.start_unix_ns() + static_cast<int64_t>(elapsed_ns));
+    v1::Profile profile;
     FillProfile(elapsed_ns, recorded_ns, static_cast<double>(end.displaced_ns - start.displaced_ns),
-                *window.mutable_profile());
+                profile);
+    *window.mutable_profile() = EncodeProfile(profile);
   }
   folder_.StartWindow();
   if (raw_) raw_->Flush();

@@ -12,8 +12,9 @@ namespace frametap {
 std::string Compress(std::string_view bytes, Texture texture) {
   thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
                                                                                   ZSTD_freeCCtx);
-  const bool noisy = texture == Texture::kNoisy;
-  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, noisy ? 1 : 3);
+  const bool noisy = texture != Texture::kRepetitive;
+  const int level = texture == Texture::kRuns ? -16 : (noisy ? 1 : 3);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, level);
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_minMatch, 7);
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_hashLog, noisy ? 8 : 0);
   std::string compressed(ZSTD_compressBound(bytes.size()), '\0');

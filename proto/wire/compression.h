@@ -15,6 +15,8 @@ enum class Texture {
   kRepetitive,
   // Small numbers with noise, as in times. Short repeats are chance, and cost more than they save.
   kNoisy,
+  // Only runs are worth finding. On profiles that is five times as fast, for a sixth more bytes.
+  kRuns,
 };
 
 std::string Compress(std::string_view bytes, Texture texture);

@@ -21,6 +21,16 @@ char* Grow(std::vector<char>& column, const char* end) {
 }
 
 inline bool TakeVarint(const std::string& column, size_t& offset, uint64_t& value) {
+  // One byte and two alternate unpredictably, so this does not branch on which it is.
+  if (offset + 1 < column.size()) [[likely]] {
+    const uint64_t first = static_cast<uint8_t>(column[offset]);
+    const uint64_t second = static_cast<uint8_t>(column[offset + 1]) & -(first >> 7);
+    if (second < 0x80) [[likely]] {
+      value = (first & 0x7fU) | second << 7;
+      offset += 1 + (first >> 7);
+      return true;
+    }
+  }
   value = 0;
   for (unsigned shift = 0; shift < 63 && offset < column.size(); shift += 7) {
     const auto byte = static_cast<uint8_t>(column[offset++]);

@@ -32,15 +32,25 @@ void Count(pb::io::CodedInputStream& input, const pb::Descriptor& type, size_t& 
   }
 }
 
+absl::Status Limit(pb::io::CodedInputStream& input, const pb::Descriptor& type) {
+  size_t parts = 0;
+  Count(input, type, parts);
+  if (parts <= kMaxRequestParts) return absl::OkStatus();
+  return absl::InvalidArgumentError(
+      absl::StrCat("a request holds more than ", kMaxRequestParts, " messages and strings"));
+}
+
 }  // namespace
 
 absl::Status CountParts(pb::io::ZeroCopyInputStream& request) {
   pb::io::CodedInputStream input(&request);
-  size_t parts = 0;
-  Count(input, *v1::ConnectRequest::descriptor(), parts);
-  if (parts <= kMaxRequestParts) return absl::OkStatus();
-  return absl::InvalidArgumentError(
-      absl::StrCat("a request holds more than ", kMaxRequestParts, " messages and strings"));
+  return Limit(input, *v1::ConnectRequest::descriptor());
+}
+
+absl::Status CountParts(std::string_view message, const pb::Descriptor& type) {
+  pb::io::CodedInputStream input(reinterpret_cast<const uint8_t*>(message.data()),
+                                 static_cast<int>(message.size()));
+  return Limit(input, type);
 }
 
 }  // namespace frametap

@@ -3,12 +3,16 @@
 #pragma once
 
 #include <cstddef>
+#include <string_view>
 
 #include "absl/status/status.h"
 
-namespace google::protobuf::io {
+namespace google::protobuf {
+class Descriptor;
+namespace io {
 class ZeroCopyInputStream;
 }
+}  // namespace google::protobuf
 
 namespace frametap {
 
@@ -20,5 +24,7 @@ inline bool MayHaveTooManyParts(size_t request_bytes) {
 
 // Refuses a ConnectRequest with too many. Whatever else is wrong is left for the parser to find.
 absl::Status CountParts(google::protobuf::io::ZeroCopyInputStream& request);
+// The same for a message that a request holds as bytes.
+absl::Status CountParts(std::string_view message, const google::protobuf::Descriptor& type);
 
 }  // namespace frametap

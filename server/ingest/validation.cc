@@ -9,8 +9,10 @@
 #include "proto/model/histogram.h"
 #include "proto/model/limits.h"
 #include "proto/model/values.h"
+#include "proto/wire/profile_codec.h"
 #include "proto/wire/status.h"
 #include "proto/wire/trace_codec.h"
+#include "server/ingest/parts.h"
 #include "server/store/store.h"
 
 namespace frametap {
@@ -24,6 +26,7 @@ constexpr size_t kMaxValuesBytes = size_t{4} << 20;
 // In one report. It leaves room to add them up.
 constexpr uint64_t kMaxErrorsOfOneSite = uint64_t{1} << 40;
 constexpr size_t kMaxShortTextBytes = 256;
+constexpr size_t kUsualWindowBytes = size_t{1} << 18;
 // Of a crash's threads, of its calls in flight, and of one thread's last calls.
 constexpr size_t kMaxCrashItems = 1024;
 
@@ -140,7 +143,15 @@ absl::Status CheckTree(const v1::CallTree& tree, uint32_t functions) {
 }
 
 absl::Status CheckWindow(const v1::ProfileWindow& window) {
-  const v1::Profile& profile = window.profile();
+  // Growing its columns anew for each window would take a tenth of a collector's time.
+  thread_local v1::Profile usual;
+  v1::Profile large;
+  const v1::EncodedProfile& encoded = window.profile();
+  const bool is_usual = encoded.functions().size() + encoded.tree().size() < kUsualWindowBytes;
+  v1::Profile& profile = is_usual ? usual : large;
+  FRAMETAP_TRY(CountParts(encoded.functions(), *v1::FunctionTable::descriptor()));
+  FRAMETAP_TRY(CountParts(encoded.tree(), *v1::CallTree::descriptor()));
+  FRAMETAP_TRY(Require(DecodeProfile(encoded, profile), "the profile is malformed"));
   FRAMETAP_TRY(CheckTimes(window.start_unix_ns(), window.end_unix_ns()));
   FRAMETAP_TRY(Require(profile.recorded_ns() <= profile.elapsed_ns(),
                        "more time is recorded than has elapsed"));

@@ -80,9 +80,11 @@ void ProfileMerger::Add(const v1::Profile& profile) {
 }
 
 uint32_t ProfileMerger::RowOf(uint64_t id) {
+  if (next_row_ < rows_.size() && rows_[next_row_].id == id) return next_row_++;
   if (rows_.size() >= kMaxMergedFunctions && !row_by_id_.contains(id)) id = kOtherFunctionId;
   const auto [entry, added] = row_by_id_.try_emplace(id, rows_.size());
   if (added) rows_.push_back({.id = id});
+  next_row_ = entry->second + 1;
   return entry->second;
 }
 
@@ -118,20 +120,27 @@ void ProfileMerger::AddHistograms(const v1::Histograms& histograms, Histogram Ro
   }
 }
 
-uint32_t ProfileMerger::AddNode(uint32_t parent, uint32_t row, uint64_t calls, uint64_t self_ns) {
+uint32_t ProfileMerger::NodeOf(uint32_t parent, uint32_t row) {
   const auto [entry, added] =
-      node_by_edge_.try_emplace(uint64_t{parent} << 32 | row, tree_.parents_size() + 1);
+      node_by_edge_.try_emplace(uint64_t{parent} << 32 | row, tree_.parents_size());
   if (added) {
     tree_.add_parents(parent);
     tree_.add_functions(row);
-    tree_.add_calls(calls);
-    tree_.add_self_ns(self_ns);
-  } else {
-    const auto node = static_cast<int>(entry->second - 1);
-    Accumulate(*tree_.mutable_calls()->Mutable(node), calls);
-    Accumulate(*tree_.mutable_self_ns()->Mutable(node), self_ns);
+    tree_.add_calls(0);
+    tree_.add_self_ns(0);
   }
   return entry->second;
+}
+
+uint32_t ProfileMerger::AddNode(uint32_t parent, uint32_t row, uint64_t calls, uint64_t self_ns) {
+  auto node = static_cast<int>(next_node_);
+  if (node >= tree_.parents_size() || tree_.parents(node) != parent ||
+      tree_.functions(node) != row) {
+    node = static_cast<int>(NodeOf(parent, row));
+  }
+  Accumulate(*tree_.mutable_calls()->Mutable(node), calls);
+  Accumulate(*tree_.mutable_self_ns()->Mutable(node), self_ns);
+  return next_node_ = node + 1;
 }
 
 void ProfileMerger::Prune(size_t max_nodes) {

@@ -68,6 +68,8 @@ class ProfileMerger {
   uint32_t RowOf(uint64_t id);
   void AddFunctions(const v1::FunctionTable& table);
   void AddHistograms(const v1::Histograms& histograms, Histogram Row::* column);
+  // The row in `tree_` of that child, which is added if it is new.
+  uint32_t NodeOf(uint32_t parent, uint32_t row);
   // Nodes are numbered as parents are: by row plus one. Returns the node's number.
   uint32_t AddNode(uint32_t parent, uint32_t row, uint64_t calls, uint64_t self_ns);
   void Prune(size_t max_nodes);
@@ -79,6 +81,9 @@ class ProfileMerger {
   absl::flat_hash_map<uint64_t, uint32_t> row_by_id_;
   v1::CallTree tree_;  // Its functions are positions in `rows_`.
   absl::flat_hash_map<uint64_t, uint32_t> node_by_edge_;
+  // Tried before the maps, since the profiles of one service are mostly in the same order.
+  uint32_t next_row_ = 0;
+  uint32_t next_node_ = 0;
   // Where the rows and nodes of the profile being added have gone.
   std::vector<uint32_t> added_rows_;
   std::vector<uint32_t> added_nodes_;

@@ -31,9 +31,9 @@ absl::Status Parse(std::string_view column, google::protobuf::MessageLite& messa
   return absl::DataLossError("the store is damaged: a row cannot be decoded");
 }
 
-PackedProfile PackProfile(const v1::Profile& profile) {
-  return {profile.elapsed_ns(), profile.recorded_ns(), Pack(profile.functions(), Texture::kNoisy),
-          Pack(profile.tree(), Texture::kNoisy)};
+PackedProfile PackProfile(const v1::EncodedProfile& profile) {
+  return {profile.elapsed_ns(), profile.recorded_ns(),
+          Compress(profile.functions(), Texture::kRuns), Compress(profile.tree(), Texture::kRuns)};
 }
 
 absl::Status UnpackProfile(uint64_t elapsed_ns, uint64_t recorded_ns, std::string_view functions,

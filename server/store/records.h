@@ -26,7 +26,7 @@ struct PackedProfile {
   std::string tree;
 };
 
-PackedProfile PackProfile(const v1::Profile& profile);
+PackedProfile PackProfile(const v1::EncodedProfile& profile);
 // An empty `tree` leaves the profile's as it is.
 absl::Status UnpackProfile(uint64_t elapsed_ns, uint64_t recorded_ns, std::string_view functions,
                            std::string_view tree, v1::Profile& profile);

@@ -35,12 +35,13 @@ class Windows {
     profile.set_recorded_ns(kSecond);
     std::mt19937_64 random(1);
     for (v1::ConnectRequest& variant : variants_) {
-      v1::Profile& varied = *variant.mutable_batch()->add_windows()->mutable_profile() = profile;
+      v1::Profile varied = profile;
       v1::FunctionTable& table = *varied.mutable_functions();
       for (auto* column : {varied.mutable_tree()->mutable_self_ns(), table.mutable_self_ns(),
                            table.mutable_total_ns(), table.mutable_durations()->mutable_counts()}) {
         for (uint64_t& figure : *column) figure += random() % (figure + 1);
       }
+      *variant.mutable_batch()->add_windows()->mutable_profile() = EncodeProfile(varied);
     }
   }
 

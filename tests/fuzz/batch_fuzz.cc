@@ -21,7 +21,7 @@ void Require(bool holds) {
 void Use(v1::ConnectRequest request) {
   if (!Screen(request).ok()) return;
   ProfileMerger merger;
-  for (const v1::ProfileWindow& window : request.batch().windows()) merger.Add(window.profile());
+  for (const v1::ProfileWindow& window : request.batch().windows()) merger.Add(ProfileOf(window));
   Require(SubtreeTimes(std::move(merger).Finish(3).tree()).size() <= 3);
   for (const v1::TraceBlock& block : request.batch().trace_blocks()) {
     TraceBlockReader reader(block);
@@ -42,13 +42,14 @@ void Fuzz(uint8_t choice, const std::string& bytes) {
   static const v1::ConnectRequest valid = synthetic::FullRequest(1, 1);
   v1::ConnectRequest request = valid;
   v1::Batch& batch = *request.mutable_batch();
-  v1::Profile& profile = *batch.mutable_windows(0)->mutable_profile();
+  v1::Profile profile = ProfileOf(batch.windows(0));
   v1::TraceBlock& block = *batch.mutable_trace_blocks(0);
   google::protobuf::MessageLite* const parts[] = {&request, profile.mutable_functions(),
                                                   profile.mutable_tree(), &block,
                                                   batch.mutable_snapshots(0)};
   if (choice < std::size(parts)) {
     if (!parts[choice]->MergeFromString(bytes)) return;
+    if (choice != 0) *batch.mutable_windows(0)->mutable_profile() = EncodeProfile(profile);
   } else {
     block.set_event_count(choice - std::size(parts));
     block.set_events(Compress(bytes.substr(0, bytes.size() / 2), Texture::kNoisy));

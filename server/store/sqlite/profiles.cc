@@ -3,6 +3,7 @@
 #include <map>
 #include <span>
 
+#include "proto/wire/profile_codec.h"
 #include "server/store/profile_merger.h"
 #include "server/store/sqlite/schema.h"
 
@@ -164,11 +165,12 @@ absl::StatusOr<SlotSums> SumSlot(Connection& connection, const Slot& slot, Inter
   for (const auto& [series, sources] : by_series) {
     FRAMETAP_ASSIGN(const v1::Profile sum,
                     Sum(connection, sources, ProfileParts::kFunctionsAndTree, interrupt));
-    sums.by_series.emplace_back(series, PackProfile(sum));
+    sums.by_series.emplace_back(series, PackProfile(EncodeProfile(sum)));
     if (by_series.size() > 1) all.Add(sum);
   }
-  if (by_series.size() > 1)
-    sums.by_series.emplace_back(kAllSeries, PackProfile(std::move(all).Finish()));
+  if (by_series.size() > 1) {
+    sums.by_series.emplace_back(kAllSeries, PackProfile(EncodeProfile(std::move(all).Finish())));
+  }
   return sums;
 }
 

@@ -8,6 +8,7 @@
 #include <random>
 
 #include "proto/model/function_id.h"
+#include "proto/wire/profile_codec.h"
 
 namespace frametap::uplink {
 namespace {
@@ -66,7 +67,7 @@ class CallReporterTest : public testing::Test {
   Totals Of(FunctionIndex function) const {
     Totals totals;
     for (const v1::ProfileWindow& window : batch.windows()) {
-      const v1::FunctionTable& table = window.profile().functions();
+      const v1::FunctionTable table = ProfileOf(window).functions();
       for (int row = 0; row < table.ids_size(); ++row) {
         if (table.ids(row) != functions.id(function)) continue;
         totals.calls += table.calls(row);
@@ -117,8 +118,9 @@ class CallReporterTest : public testing::Test {
 
   void ExpectTreesAddUp() const {
     for (const v1::ProfileWindow& window : batch.windows()) {
-      const auto& tree = window.profile().tree();
-      const auto& table = window.profile().functions();
+      const v1::Profile profile = ProfileOf(window);
+      const auto& tree = profile.tree();
+      const auto& table = profile.functions();
       EXPECT_LE(tree.parents_size(), kMaxWindowNodes);
       EXPECT_EQ(std::reduce(tree.self_ns().begin(), tree.self_ns().end()),
                 std::reduce(table.self_ns().begin(), table.self_ns().end()));
@@ -147,7 +149,7 @@ TEST_F(CallReporterTest, FunctionsStayExactWhenTheTreeOverflows) {
   for (const auto& [function, totals] : Wander(40, 1'300'000, INT_MAX))
     EXPECT_EQ(Of(function), totals);
   EXPECT_GT(batch.windows_size(), 1);
-  EXPECT_EQ(batch.windows(0).profile().functions().ids(0), kOtherFunctionId);
+  EXPECT_EQ(ProfileOf(batch.windows(0)).functions().ids(0), kOtherFunctionId);
   ExpectTreesAddUp();
 }
 

@@ -34,8 +34,8 @@ TEST_F(CliTest, TopSaysHowFarItCanBeTrusted) {
   v1::ConnectRequest request = Request(2, 1);
   (*request.mutable_batch()->mutable_process()->mutable_labels())["zone"] = "b";
   std::mt19937_64 random(7);
-  AddWindow(request, request.batch().made_unix_ns(), RandomTree(random, 500, 30))
-      .set_recorded_ns(kSecond / 4);
+  AddWindow(request, request.batch().made_unix_ns(), RandomTree(random, 500, 30));
+  request.mutable_batch()->mutable_windows(0)->mutable_profile()->set_recorded_ns(kSecond / 4);
   AddGap(request, v1::GAP_REASON_BUFFER_FULL, 1234);
   ASSERT_EQ(uplink_->Deliver(request), "");
   EXPECT_THAT(Run("top shop").out, HasSubstr("12 more functions"));

@@ -103,7 +103,8 @@ TEST_F(DaemonTest, SigtermAcknowledgesAllThatItStores) {
 TEST_F(DaemonTest, BadInputHarmsNothingElse) {
   FakeUplink uplink;
   v1::ConnectRequest request = FullRequest(1, 1);
-  request.mutable_batch()->mutable_windows(0)->mutable_profile()->mutable_tree()->add_calls(1);
+  request.mutable_batch()->mutable_windows(0)->mutable_profile()->mutable_tree()->append(
+      "\x18\x01");  // One more of `calls`.
   EXPECT_THAT(uplink.Deliver(request), HasSubstr("columns differ"));
 
   FakeUplink garbled;

@@ -13,9 +13,20 @@
 namespace frametap::synthetic {
 namespace {
 
-v1::Profile& ProfileOf(v1::Batch& batch) { return *batch.mutable_windows(0)->mutable_profile(); }
-v1::CallTree& TreeOf(v1::Batch& batch) { return *ProfileOf(batch).mutable_tree(); }
-v1::FunctionTable& TableOf(v1::Batch& batch) { return *ProfileOf(batch).mutable_functions(); }
+// Writes the first window's profile back at the end of the statement.
+class Edit {
+ public:
+  explicit Edit(v1::Batch& batch) : window_(*batch.mutable_windows(0)) {}
+  Edit(const Edit&) = delete;
+  ~Edit() { *window_.mutable_profile() = EncodeProfile(profile_); }
+
+  v1::CallTree& tree() { return *profile_.mutable_tree(); }
+  v1::FunctionTable& table() { return *profile_.mutable_functions(); }
+
+ private:
+  v1::ProfileWindow& window_;
+  v1::Profile profile_ = ProfileOf(window_);
+};
 
 TEST(Validation, NamesEachFaultAndKeepsTheFunctions) {
   using B = v1::Batch;
@@ -27,15 +38,17 @@ TEST(Validation, NamesEachFaultAndKeepsTheFunctions) {
       {"times", [](B& b) { b.set_made_unix_ns(INT64_MAX); }},
       {"share", [](B& b) { b.mutable_status()->set_overhead(NAN); }},
       {"windows[0]: times", [](B& b) { b.mutable_windows(0)->set_end_unix_ns(5); }},
-      {"recorded", [](B& b) { ProfileOf(b).set_elapsed_ns(1); }},
-      {"table's columns", [](B& b) { TableOf(b).add_errors(1); }},
-      {"ascending", [](B& b) { TableOf(b).mutable_ids()->SwapElements(0, 1); }},
-      {"do not agree", [](B& b) { TableOf(b).mutable_durations()->set_sizes(0, UINT32_MAX); }},
-      {"buckets", [](B& b) { TableOf(b).mutable_durations()->set_buckets(0, kBucketCount); }},
-      {"one for each", [](B& b) { TableOf(b).mutable_cut_durations()->add_sizes(0); }},
-      {"tree's columns", [](B& b) { TreeOf(b).add_calls(1); }},
-      {"before its parent", [](B& b) { TreeOf(b).set_parents(1, 2); }},
-      {"no row", [](B& b) { TreeOf(b).set_functions(1, 2); }},
+      {"recorded", [](B& b) { b.mutable_windows(0)->mutable_profile()->set_elapsed_ns(1); }},
+      {"profile is malformed",
+       [](B& b) { b.mutable_windows(0)->mutable_profile()->set_tree("\n"); }},
+      {"table's columns", [](B& b) { Edit(b).table().add_errors(1); }},
+      {"ascending", [](B& b) { Edit(b).table().mutable_ids()->SwapElements(0, 1); }},
+      {"do not agree", [](B& b) { Edit(b).table().mutable_durations()->set_sizes(0, UINT32_MAX); }},
+      {"buckets", [](B& b) { Edit(b).table().mutable_durations()->set_buckets(0, kBucketCount); }},
+      {"one for each", [](B& b) { Edit(b).table().mutable_cut_durations()->add_sizes(0); }},
+      {"tree's columns", [](B& b) { Edit(b).tree().add_calls(1); }},
+      {"before its parent", [](B& b) { Edit(b).tree().set_parents(1, 2); }},
+      {"no row", [](B& b) { Edit(b).tree().set_functions(1, 2); }},
       {"snapshots[0]: times", [](B& b) { b.mutable_snapshots(0)->set_duration_ns(UINT64_MAX); }},
       {"malformed", [](B& b) { b.mutable_snapshots(0)->mutable_locals()->pop_back(); }},
       {"trace_blocks[0]", [](B& b) { b.mutable_trace_blocks(0)->set_event_count(5); }},
@@ -67,7 +80,7 @@ TEST(ProfileMerger, PruningKeepsAllTheTimeWithinTheBound) {
   std::mt19937_64 random(4);
   for (size_t bound = 1; bound < 150; ++bound) {
     v1::ConnectRequest request;
-    const v1::Profile& profile = AddWindow(request, kSecond, RandomTree(random, 200, 30));
+    const v1::Profile profile = AddWindow(request, kSecond, RandomTree(random, 200, 30));
     ProfileMerger merger;
     merger.Add(profile);
     const v1::Profile pruned = std::move(merger).Finish(bound);
@@ -80,7 +93,7 @@ TEST(ProfileMerger, PruningKeepsAllTheTimeWithinTheBound) {
 TEST(ProfileMerger, StaysBoundedOnEverNewPaths) {
   std::mt19937_64 random(5);
   v1::ConnectRequest request;
-  v1::Profile& profile = AddWindow(request, kSecond, RandomTree(random, 30'000, 1000));
+  v1::Profile profile = AddWindow(request, kSecond, RandomTree(random, 30'000, 1000));
   ProfileMerger merger;
   for (int round = 0; round < 20; ++round) {
     auto& functions = *profile.mutable_tree()->mutable_functions();

@@ -84,8 +84,8 @@ TEST_F(StoreTest, TiersNeverChangeAnAnswer) {
         const int64_t end = batch.windows(0).end_unix_ns();
         if (end < filter.since_unix_ns || end >= filter.until_unix_ns) continue;
         if (!filter.labels.empty() && batch.process().pid() % 2 != 1) continue;
-        AddPaths(batch.windows(0).profile(), expected);
-        raw.Add(batch.windows(0).profile());
+        AddPaths(ProfileOf(batch.windows(0)), expected);
+        raw.Add(ProfileOf(batch.windows(0)));
       }
       const v1::Profile sum =
           store_->MergeProfile(filter, ProfileParts::kFunctionsAndTree, kNeverStop).value();

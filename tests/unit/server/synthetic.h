@@ -12,6 +12,7 @@
 #include "proto/model/function_id.h"
 #include "proto/model/histogram.h"
 #include "proto/model/value_writer.h"
+#include "proto/wire/profile_codec.h"
 #include "proto/wire/trace_codec.h"
 
 namespace frametap::synthetic {
@@ -53,12 +54,12 @@ struct Node {
 };
 
 // Adds a window of one second, and defines its functions. A function's total is its self time.
-inline v1::Profile& AddWindow(v1::ConnectRequest& request, int64_t end_ns,
-                              const std::vector<Node>& nodes) {
+inline v1::Profile AddWindow(v1::ConnectRequest& request, int64_t end_ns,
+                             const std::vector<Node>& nodes) {
   v1::ProfileWindow& window = *request.mutable_batch()->add_windows();
   window.set_start_unix_ns(end_ns - kSecond);
   window.set_end_unix_ns(end_ns);
-  v1::Profile& profile = *window.mutable_profile();
+  v1::Profile profile;
   profile.set_elapsed_ns(kSecond);
   profile.set_recorded_ns(kSecond);
 
@@ -97,6 +98,7 @@ inline v1::Profile& AddWindow(v1::ConnectRequest& request, int64_t end_ns,
     tree.add_calls(node.calls);
     tree.add_self_ns(node.self_ns);
   }
+  *window.mutable_profile() = EncodeProfile(profile);
   return profile;
 }
 

@@ -10,6 +10,7 @@
 #include "agent/buffer/reader.h"
 #include "agent/buffer/writer.h"
 #include "agent/uplink/sessions.h"
+#include "proto/wire/profile_codec.h"
 
 namespace frametap {
 namespace {
@@ -131,7 +132,8 @@ TEST(UplinkThreads, EveryCallIsDeliveredOnceOverConnectionsThatBreak) {
         ASSERT_TRUE(batch.ParseFromString(item->batch));
         uint64_t& calls = calls_by_batch[{item->agent_id, item->sequence}] = 0;
         for (const v1::ProfileWindow& window : batch.windows()) {
-          for (const uint64_t more : window.profile().functions().calls()) calls += more;
+          const v1::Profile profile = ProfileOf(window);
+          for (const uint64_t more : profile.functions().calls()) calls += more;
         }
         if (++count % 7 == 0) break;
         v1::Acknowledgement acknowledgement;
