@@ -1,6 +1,6 @@
 # One image for the collector, the uplink, the command line, and the agent that pods copy.
 #   ./dev wheel && docker build -f deploy/Dockerfile -t frametap dist
-FROM python:3.13-slim AS unpack
+FROM python:3.15-slim AS unpack
 COPY frametap-*.whl /wheel/
 RUN pip install --no-cache-dir --no-index --no-deps --target /opt/frametap /wheel/*.whl
 

@@ -65,7 +65,7 @@ uint8_t Judge(const PyCodeObject* code) {
     const bool named = landmark.function.empty()
                            ? takes(landmark.variable)
                            : cpython::IsString(code->co_name, landmark.function);
-    if (named && file.find(landmark.file) != std::string_view::npos) return i;
+    if (named && file.contains(landmark.file)) return i;
   }
   const bool wsgi = takes("start_response") || takes("_start_response");
   const bool asgi = takes("receive") && takes("send");

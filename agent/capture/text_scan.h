@@ -17,9 +17,7 @@ constexpr bool IsWordByte(char c) {
 constexpr bool IsQuote(char c) { return c == '"' || c == '\''; }
 constexpr bool IsLineEnd(char c) { return c == '\r' || c == '\n'; }
 constexpr bool IsBlank(char c) { return c == ' ' || c == '\t'; }
-constexpr bool IsOneOf(char c, std::string_view set) {
-  return std::ranges::find(set, c) != set.end();
-}
+constexpr bool IsOneOf(char c, std::string_view set) { return std::ranges::contains(set, c); }
 
 struct TextScan {
   // NUL outside the text, on either side.

@@ -13,7 +13,7 @@ void FindCutHeader(const TextScan& scan) {
   const bool last = scan.Has(line_end + 2, "\r\n") && line_end + 4 <= scan.text.size();
   if (!last && !scan.Has(next_name_end, ": ")) return;
   const std::string_view line = scan.text.substr(0, line_end);
-  if (line.find("HTTP/") != std::string_view::npos || line.starts_with("--")) return;
+  if (line.contains("HTTP/") || line.starts_with("--")) return;
   const size_t colon = scan.Skip(0, IsWordByte);
   if (!scan.Has(colon, ": ")) {
     scan.Hide(0, line_end);

@@ -75,7 +75,7 @@ bool Walker::WriteContainer(ValueHead& head, PyObject* object, Shape shape, Reac
   head.kind = ContainerKind(shape);
   if (secrets_.HasObject(object, Py_TYPE(object))) return WriteHidden(head, Redaction::kCopy);
   const std::span<PyObject*> ancestors = std::span(ancestors_).first(level_);
-  if (std::ranges::find(ancestors, object) != ancestors.end()) {
+  if (std::ranges::contains(ancestors, object)) {
     head.omission = Omission::kCycle;
     return writer_.Empty(head);
   }

@@ -152,8 +152,7 @@ Needs TendCalls(const Probes& wanted, int64_t now_ns) {
   const bool crowded = FramesInFlight().size() > kMostFramesInFlight / 2;
   const auto tend = [&](ProbedCall& call) {
     Probe& probe = call.probe();
-    const bool removed =
-        std::ranges::find(wanted, &probe, &std::shared_ptr<Probe>::get) == wanted.end();
+    const bool removed = !std::ranges::contains(wanted, &probe, &std::shared_ptr<Probe>::get);
     if (removed || probe.state(false) == buffer::ProbeState::kExpired ||
         (crowded && now_ns - call.start_ns() > kStaleNs)) {
       call.Abandon(removed ? buffer::Fate::kDiscard : buffer::Fate::kComplete);

@@ -35,7 +35,7 @@ std::string Changed(const std::vector<Local>& before, const std::vector<Local>& 
   const ValueWriter::Container opened = writer.OpenList();
   size_t count = 0;
   for (const Local& local : after) {
-    if (std::ranges::find(before, local.encoded, &Local::encoded) == before.end()) {
+    if (!std::ranges::contains(before, local.encoded, &Local::encoded)) {
       count += writer.Append(local.encoded) ? 1 : 0;
     }
   }
@@ -63,7 +63,7 @@ void LineLog::Reach(Snapshot& snapshot, const cpython::Frame* frame, uint32_t li
   snapshot.Add(buffer::MessageType::kLineStep, buffer::BytesOf(ran), changed);
   for (const Local& local : before) {
     // A name may also be absent because the list had no room for it.
-    if (std::ranges::find(after, local.name, &Local::name) == after.end() &&
+    if (!std::ranges::contains(after, local.name, &Local::name) &&
         (now.empty() || ReadValues(now).IsWhole())) {
       snapshot.Add(buffer::MessageType::kUnbound, local.name);
     }

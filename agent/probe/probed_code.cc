@@ -97,7 +97,7 @@ ProbedCode* internal::Match(const cpython::Frame* frame) {
   std::vector<Site> before = std::exchange(probed->call_sites, {});
   std::ranges::move(std::exchange(probed->line_sites, {}), std::back_inserter(before));
   for (const std::shared_ptr<Probe>& probe : matching) {
-    if (std::ranges::find(before, probe, &Site::probe) == before.end()) ++probe->counts.functions;
+    if (!std::ranges::contains(before, probe, &Site::probe)) ++probe->counts.functions;
     Site site{probe, probed};
     for (size_t index = 0; index < probe->root_names().size(); ++index) {
       site.roots.push_back(

@@ -140,7 +140,7 @@ std::string Resolver::Follow(const Module& module, std::string_view path, PyObje
     if (end == nullptr) continue;
     if (!PyType_HasFeature(owner, Py_TPFLAGS_HEAPTYPE)) return {};
     // A method that is another's alias, such as `__call__ = run`, has that one's name.
-    if (const std::string name = OwnName(end); !name.empty() && name.find("<locals>") == name.npos)
+    if (const std::string name = OwnName(end); !name.empty() && !name.contains("<locals>"))
       return name;
     return std::string(cpython::ModuleName(owner)) + "." +
            TextOf(reinterpret_cast<PyHeapTypeObject*>(owner)->ht_qualname) + "." + member;
@@ -184,8 +184,7 @@ Resolution Resolver::Explain(const Target& target, const Module& module, const S
   std::string error;
   // A wrapper that a decorator made is shared by all that it decorates, so it is no alias.
   if (const auto alias = Target::Parse(real_name, &error);
-      alias && aliases_left > 0 && real_name != name &&
-      real_name.find("<locals>") == std::string::npos) {
+      alias && aliases_left > 0 && real_name != name && !real_name.contains("<locals>")) {
     Resolution resolution = ResolveName(*alias, aliases_left - 1);
     if (resolution.real_name.empty()) resolution.real_name = real_name;
     if (resolution.finding == Finding::kFound) return resolution;

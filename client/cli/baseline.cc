@@ -10,7 +10,7 @@ absl::StatusOr<v1::Selection> BaselineOf(const Arguments& arguments, v1::Selecti
   Arguments named{.service = arguments.service};
   std::optional<std::chrono::nanoseconds> earlier;
   for (const std::string& text : arguments.baseline) {
-    if (const size_t dots = text.find(".."); text.find('=') != text.npos) {
+    if (const size_t dots = text.find(".."); text.contains('=')) {
       named.labels.push_back(text);
     } else if (dots != text.npos) {
       named.since = text.substr(0, dots);

@@ -30,7 +30,7 @@ constexpr std::array<std::pair<const char*, Role>, 2> kClients = {
 
 bool HasOnly(const std::string& text, std::string_view marks) {
   return std::ranges::all_of(
-      text, [marks](char c) { return absl::ascii_isalnum(c) || marks.find(c) != marks.npos; });
+      text, [marks](char c) { return absl::ascii_isalnum(c) || marks.contains(c); });
 }
 
 std::string ForShell(const std::string& word) {

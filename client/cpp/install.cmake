@@ -19,7 +19,7 @@ install(DIRECTORY ${staging}/include/frametap ${PROJECT_BINARY_DIR}/proto/genera
         FILES_MATCHING PATTERN *.h PATTERN *.proto)
 
 set_target_properties(frametap_client PROPERTIES EXPORT_NAME client)
-target_compile_features(frametap_client INTERFACE cxx_std_20)
+target_compile_features(frametap_client INTERFACE cxx_std_23)
 install(TARGETS frametap_client frametap_wire frametap_model EXPORT frametap
         ARCHIVE DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT cpp
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

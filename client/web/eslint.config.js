@@ -1,15 +1,16 @@
 import js from "@eslint/js";
+import { defineConfig } from "eslint/config";
 import hooks from "eslint-plugin-react-hooks";
 import typescript from "typescript-eslint";
 
 const asMarkup = "Captured text must stay text.";
 
-export default typescript.config({
+export default defineConfig({
   files: ["src/**/*.{ts,tsx}"],
   extends: [
     js.configs.recommended,
     typescript.configs.recommendedTypeChecked,
-    hooks.configs["recommended-latest"],
+    hooks.configs.flat.recommended,
   ],
   languageOptions: { parserOptions: { projectService: true } },
   rules: {

@@ -13,7 +13,7 @@ bool IsApplicationCode(std::string_view name, std::string_view file, const Strin
   if (std::ranges::any_of(packages, is_within)) return true;
   // Code with no file is generated or frozen, unless it is the program itself.
   if (file.empty() || file.starts_with('<')) return is_within("__main__");
-  return file.find("/site-packages/") == file.npos && file.find("/dist-packages/") == file.npos &&
+  return !file.contains("/site-packages/") && !file.contains("/dist-packages/") &&
          (library_folder.empty() || !file.starts_with(library_folder));
 }
 

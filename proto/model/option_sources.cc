@@ -32,8 +32,7 @@ constexpr auto kOtherVariables = std::to_array<std::string_view>(
 // Kubernetes sets NAME_SERVICE_HOST, NAME_PORT, NAME_PORT_80_TCP and more for each Service, which
 // may well be named frametap or frametap-collector.
 bool IsServiceLink(std::string_view name) {
-  return name.ends_with("_SERVICE_HOST") || name.ends_with("_PORT") ||
-         name.find("_PORT_") != std::string_view::npos;
+  return name.ends_with("_SERVICE_HOST") || name.ends_with("_PORT") || name.contains("_PORT_");
 }
 
 std::string_view Variable(const char* name) {

@@ -77,8 +77,8 @@ bool IsPlainText(std::string_view text, size_t max_bytes) {
 // Each Read takes one trimmed item into a value of its type, and says whether it was valid.
 bool Read(std::string_view item, const OptionRule& rule, std::string& value) {
   value = item;
-  const bool has_credentials = rule.kind == OptionKind::kAddress && !item.starts_with("unix") &&
-                               item.find('@') != std::string_view::npos;
+  const bool has_credentials =
+      rule.kind == OptionKind::kAddress && !item.starts_with("unix") && item.contains('@');
   return IsPlainText(item, rule.max) && !has_credentials;
 }
 
@@ -218,7 +218,7 @@ Problem OptionSpec::Parse(const Strings& items, Options& options) const {
     Value value{};
     for (const std::string& item : items) {
       const std::string_view text = ascii::Trim(item);
-      if (text.find(kTokenPrefix) != std::string_view::npos) {
+      if (text.contains(kTokenPrefix)) {
         return std::string(name) + " cannot hold a token: put it in " + kTokenVariable +
                ", or in a file that token_file names";
       }

@@ -43,7 +43,7 @@ std::optional<size_t> Remoteness(std::string_view a, std::string_view b) {
   if (extra <= allowed) {
     if (const size_t distance = EditDistance(a, b); distance <= allowed) return distance;
   }
-  if (a.size() >= kMinPartBytes && b.find(a) != std::string_view::npos) return allowed + extra;
+  if (a.size() >= kMinPartBytes && b.contains(a)) return allowed + extra;
   return std::nullopt;
 }
 

@@ -25,8 +25,7 @@ std::optional<Target> Target::Parse(std::string_view text, std::string* error) {
   Target target;
   const size_t colon = text.rfind(':');
   const std::string_view head = text.substr(0, colon);
-  const bool is_file =
-      head.ends_with(".py") || head.ends_with(".pyx") || head.find('/') != std::string_view::npos;
+  const bool is_file = head.ends_with(".py") || head.ends_with(".pyx") || head.contains('/');
   if (is_file ||
       (colon != std::string_view::npos && text.find_first_of("0123456789", colon) == colon + 1)) {
     const std::string_view digits = text.substr(std::min(head.size() + 1, text.size()));
@@ -52,7 +51,7 @@ std::optional<Target> Target::Parse(std::string_view text, std::string* error) {
       return Refuse(text, at, kForms, error);
     }
   }
-  if (!target.is_glob() && name.find('.') == std::string::npos) {
+  if (!target.is_glob() && !name.contains('.')) {
     return Refuse(text, 0, "the module too, as in __main__." + name + " or *." + name, error);
   }
   return target;

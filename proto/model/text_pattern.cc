@@ -48,7 +48,7 @@ class Compiler {
  private:
   std::nullopt_t TooLong() { return cursor_.Fail("at most 512 steps, with repeats written out"); }
   bool At(std::string_view bytes) const {
-    return !cursor_.AtEnd() && bytes.find(cursor_.Rest().front()) != std::string_view::npos;
+    return !cursor_.AtEnd() && bytes.contains(cursor_.Rest().front());
   }
   uint8_t Next() { return static_cast<uint8_t>(cursor_.text[cursor_.position++]); }
 

@@ -17,13 +17,11 @@ std::string Compress(std::string_view bytes, Texture texture) {
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, level);
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_minMatch, 7);
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_hashLog, noisy ? 8 : 0);
-  std::string compressed(ZSTD_compressBound(bytes.size()), '\0');
-  const size_t size = ZSTD_compress2(context.get(), compressed.data(), compressed.size(),
-                                     bytes.data(), bytes.size());
+  const size_t bound = ZSTD_compressBound(bytes.size());
+  const auto room = std::make_unique_for_overwrite<char[]>(bound);
+  const size_t size = ZSTD_compress2(context.get(), room.get(), bound, bytes.data(), bytes.size());
   if (ZSTD_isError(size) != 0) throw std::bad_alloc();  // With room for the bound, nothing else is.
-  compressed.resize(size);
-  compressed.shrink_to_fit();
-  return compressed;
+  return {room.get(), size};
 }
 
 absl::StatusOr<std::string> Decompress(std::string_view compressed, size_t max_bytes) {
@@ -35,9 +33,12 @@ absl::StatusOr<std::string> Decompress(std::string_view compressed, size_t max_b
     return absl::InvalidArgumentError(
         absl::StrCat("not a Zstandard frame with a stated size of at most ", max_bytes, " bytes"));
   }
-  std::string bytes(stated, '\0');
-  const size_t size = ZSTD_decompressDCtx(context.get(), bytes.data(), bytes.size(),
-                                          compressed.data(), compressed.size());
+  std::string bytes;
+  size_t size = 0;
+  bytes.resize_and_overwrite(stated, [&](char* room, size_t /*size*/) {
+    size = ZSTD_decompressDCtx(context.get(), room, stated, compressed.data(), compressed.size());
+    return size == stated ? size : 0;
+  });
   if (size != stated) {
     return absl::InvalidArgumentError(
         absl::StrCat("damaged Zstandard frame: ", ZSTD_getErrorName(size)));

@@ -122,7 +122,7 @@ absl::Status CheckTokenName(std::string_view name) {
   };
   // Names are logged.
   if (!name.empty() && name.size() <= kMaxNameBytes && std::ranges::all_of(name, is_plain) &&
-      name.find(kTokenPrefix) == std::string_view::npos) {
+      !name.contains(kTokenPrefix)) {
     return absl::OkStatus();
   }
   return absl::InvalidArgumentError(

@@ -17,7 +17,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   if (!condition) {
     const auto moves_cursor = [](char c) { return c >= 0 && c < ' ' && c != '\n'; };
     if (!IsUtf8(error) || std::ranges::any_of(error, moves_cursor)) std::abort();
-    if (error.find('^') == std::string::npos || error.size() > 2000) std::abort();
+    if (!error.contains('^') || error.size() > 2000) std::abort();
     return 0;
   }
   for (const std::string& path : condition->paths()) {

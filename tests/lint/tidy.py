@@ -46,6 +46,7 @@ def check(paths: list[str]) -> bool:
 
     def tidy(unit: str) -> bool:
         command = ["clang-tidy", "--quiet", "--config-file=.clang-tidy", "-p", str(database), unit]
+        command.append("--extra-arg=" + os.environ["CLANG_FLAG"])
         result = subprocess.run(command, capture_output=True, text=True)
         if result.returncode:
             print(result.stdout or result.stderr, end="", flush=True)

@@ -30,7 +30,7 @@ Commands AgentCommands() {
   const Parameters process = {{"PID"}, {"--children", "", {}, "Every Python below PID too"}};
   Parameters connection = options;
   std::erase_if(connection, [](const Parameter& parameter) {
-    return launcher::kUplink.switches.find(parameter.name + " ") == std::string_view::npos;
+    return !launcher::kUplink.switches.contains(parameter.name + " ");
   });
   return {Of(launcher::kRun, options + Parameters{{"COMMAND"}}),
           Of(launcher::kAttach, options + process), Of(launcher::kDetach, process),

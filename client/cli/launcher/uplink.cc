@@ -23,7 +23,7 @@ int RunUplink(const Strings& arguments) {
   }
   // Someone who set a redaction rule here would believe that it holds.
   for (const OptionSpec& spec : AllOptions()) {
-    const bool is_ours = kUplink.switches.find(spec.Flag() + " ") != std::string_view::npos;
+    const bool is_ours = kUplink.switches.contains(spec.Flag() + " ");
     if (is_ours || !loaded.IsSet(spec)) continue;
     return RefuseUsage(kUplink, std::string(loaded.Source(spec)) + ": " + std::string(spec.name) +
                                     " has no effect on an uplink: set it on the service");

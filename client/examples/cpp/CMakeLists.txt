@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.22)
+cmake_minimum_required(VERSION 4.4)
 project(busiest LANGUAGES C CXX)
 
 find_package(frametap 0.1 REQUIRED)

@@ -134,7 +134,7 @@ def test_a_shared_libpython_that_an_upgrade_has_replaced(home):
     see_calls(home, console)
 
 
-@pytest.mark.tools
+@pytest.mark.debian
 @pytest.mark.parametrize("flags", [["--threads=2"], ["--enable-threads", "--thunder-lock"], []])
 def test_uwsgi(home, flags):
     def get():

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.once
 
 @pytest.fixture
 def deployment():
-    import deployment  # Only the system's Python has PyYAML.
+    import deployment  # Only the default Python has PyYAML.
 
     return deployment
 

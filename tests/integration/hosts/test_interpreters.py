@@ -99,9 +99,9 @@ def test_the_gil_stays_as_it_was_while_threads_are_recorded_and_probed(home):
     assert "n" in home.ask("snapshots", "app", "--limit", 1)[0]["values"]
 
 
-@pytest.mark.tools
+@pytest.mark.debian
 def test_the_same_build_serves_another_patch_release(home):
-    """`./dev test --all` sets OTHER_PYTHON to conda-forge's build of the system's version."""
+    """`./dev test --all` sets OTHER_PYTHON to Debian's build of this version."""
     source = """
         import asyncio, os, sys
         class Order:

@@ -28,7 +28,7 @@ MODULES = [
 ]
 
 
-@pytest.mark.tools
+@pytest.mark.debian
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize("module", MODULES)
 def test_the_results_are_the_same(home, module):

@@ -14,7 +14,7 @@ from harness import FRAMETAP, eventually
 GUNICORN = f"{sys.executable} -W always::DeprecationWarning:os -m gunicorn -w 2 -b fd://FD "
 UVICORN = f"{sys.executable} -m uvicorn --fd FD --lifespan off --no-access-log "
 UWSGI = "uwsgi --plugin python3 --http-socket fd://FD -L --die-on-term -p 2 -w host_app:wsgi "
-once, tools = pytest.mark.once, pytest.mark.tools
+once, debian = pytest.mark.once, pytest.mark.debian
 
 # tests/integration/agent has gunicorn's sync workers, and its threads without --preload.
 SERVERS = {
@@ -23,11 +23,11 @@ SERVERS = {
     "gunicorn-gevent-preload": (GUNICORN + "-k gevent --preload host_app:wsgi", once),
     "gunicorn-django": (GUNICORN + "--preload host_app:django()", once),
     "uvicorn": (UVICORN + "--workers 2 host_app:asgi", once),
-    "uwsgi": (UWSGI + "--master", tools),
-    "uwsgi-no-master": (UWSGI + "--enable-threads", tools),
-    "uwsgi-lazy-apps": (UWSGI + "--master --lazy-apps", tools),
-    "uwsgi-threads": (UWSGI + "--master --threads 2 --env WITH_A_THREAD=1", tools),
-    "uwsgi-fork-hooks": (UWSGI + "--master --enable-threads --py-call-osafterfork", tools),
+    "uwsgi": (UWSGI + "--master", debian),
+    "uwsgi-no-master": (UWSGI + "--enable-threads", debian),
+    "uwsgi-lazy-apps": (UWSGI + "--master --lazy-apps", debian),
+    "uwsgi-threads": (UWSGI + "--master --threads 2 --env WITH_A_THREAD=1", debian),
+    "uwsgi-fork-hooks": (UWSGI + "--master --enable-threads --py-call-osafterfork", debian),
 }
 
 
