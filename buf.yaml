@@ -1,4 +1,5 @@
-# The API must stay compatible with each of its versions since this file last changed.
+# The API must stay compatible with each of its versions since this file last changed, so a commit
+# that means to break it changes this file too.
 version: v2
 modules:
   - path: proto

@@ -31,7 +31,7 @@ absl::Status CheckSurroundings(const Process& process, const Interpreter& interp
         "it is in another user namespace, as in a rootless container, where it cannot tell who we "
         "are. Run this inside that container");
   }
-  if (ProcStatus(process.pid()).Text("x86_Thread_features").find("shstk") != std::string::npos) {
+  if (ProcStatus(process.pid()).Text("x86_Thread_features").contains("shstk")) {
     return absl::FailedPreconditionError(
         "it has a shadow stack, which forbids borrowing a thread. Start it with `frametap run`");
   }

@@ -23,8 +23,7 @@ struct Command {
 
 std::string ShellWord(const std::string& text) {
   const bool plain = std::ranges::all_of(text, [](char c) {
-    return ascii::IsLetter(c) || ascii::IsDigit(c) ||
-           std::string_view("._-:/").find(c) != std::string_view::npos;
+    return ascii::IsLetter(c) || ascii::IsDigit(c) || std::string_view("._-:/").contains(c);
   });
   return plain ? text : "'" + absl::StrReplaceAll(text, {{"'", "'\\''"}}) + "'";
 }

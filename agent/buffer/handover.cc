@@ -46,7 +46,7 @@ bool IsTrusted(uid_t user, const Descriptor& connection) {
   const sockaddr_un address = AddressOf(connection);
   if (address.sun_path[0] == '/') return true;
   const std::string name = &address.sun_path[1];
-  return IsGuestName(name) && name.find(UserMark(user)) != std::string::npos;
+  return IsGuestName(name) && name.contains(UserMark(user));
 }
 
 // A message with room for one descriptor.

@@ -103,9 +103,7 @@ NameClass SecretNames::Classify(std::string_view name) const {
   const auto is = [&](std::string_view text) { return words.text() == text; };
   const auto has = [&](std::string_view text) { return words.Has(text); };
   const auto has_ending = [&](std::string_view text) { return words.Has(text, false); };
-  const auto has_part = [&](std::string_view text) {
-    return words.text().find(text) != std::string_view::npos;
-  };
+  const auto has_part = [&](std::string_view text) { return words.text().contains(text); };
   const auto ends_with = [&](std::string_view text) { return words.EndsWith(text); };
 
   if (any_of(added_, has)) return NameClass::kSecret;

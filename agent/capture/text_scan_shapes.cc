@@ -99,8 +99,7 @@ size_t ScanDashes(TextScan& scan, size_t at) {
   const bool begins = scan.Has(at, kBegin);
   if (!begins && !scan.Has(at, kEnd)) return ScanFlag(scan, at);
   const size_t label_end = scan.Skip(at + 5, [](char c) { return c != '-'; }, 64);
-  const bool is_private =
-      scan.text.substr(at, label_end - at).find("PRIVATE") != std::string_view::npos;
+  const bool is_private = scan.text.substr(at, label_end - at).contains("PRIVATE");
   if (!is_private) return 0;
   // An end without a beginning: the key started before this text did.
   if (!begins) return scan.Hide(0, at);

@@ -118,7 +118,7 @@ void PrintCommands(const fs::path& folder, const std::string& listen, bool mutua
 
 absl::Status Setup(const Arguments& arguments) {
   FRAMETAP_ASSIGN(const std::vector<std::string> hosts, HostsOf(arguments));
-  const bool is_ipv6 = hosts[0].find(':') != std::string::npos;
+  const bool is_ipv6 = hosts[0].contains(':');
   const std::string port = absl::StrCat(":", arguments.port);
   const std::string address = (is_ipv6 ? "[" + hosts[0] + "]" : hosts[0]) + port;
   std::error_code error;

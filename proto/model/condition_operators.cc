@@ -175,7 +175,7 @@ class Comparer {
                       needle.integer <= UINT8_MAX &&
                       (needle.kind == ValueKind::kInt || needle.kind == ValueKind::kBool);
     if (!byte) return kUnknown;
-    return ToVerdict(within.text.find(static_cast<char>(needle.integer)) != std::string_view::npos);
+    return ToVerdict(within.text.contains(static_cast<char>(needle.integer)));
   }
 
   Verdict HasKey(const Datum& dict, StepForm form, std::string_view text) {

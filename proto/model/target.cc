@@ -44,10 +44,9 @@ std::optional<Target> Target::Parse(std::string_view text, std::string* error) {
   const std::string& name = target.pattern_;
   for (size_t at = 0; at <= name.size(); ++at) {
     const bool ends_part = at == name.size() || name[at] == '.';
-    if (ends_part
-            ? at == 0 || name[at - 1] == '.'
-            : static_cast<unsigned char>(name[at]) <= ' ' ||
-                  std::string_view("[](){}\\:,'\"").find(name[at]) != std::string_view::npos) {
+    if (ends_part ? at == 0 || name[at - 1] == '.'
+                  : static_cast<unsigned char>(name[at]) <= ' ' ||
+                        std::string_view("[](){}\\:,'\"").contains(name[at])) {
       return Refuse(text, at, kForms, error);
     }
   }

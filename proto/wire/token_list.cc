@@ -117,8 +117,7 @@ std::string TokenEntry::Line() const {
 
 absl::Status CheckTokenName(std::string_view name) {
   const auto is_plain = [](char c) {
-    return ascii::IsLetter(c) || ascii::IsDigit(c) ||
-           std::string_view("._-@+").find(c) != std::string_view::npos;
+    return ascii::IsLetter(c) || ascii::IsDigit(c) || std::string_view("._-@+").contains(c);
   };
   // Names are logged.
   if (!name.empty() && name.size() <= kMaxNameBytes && std::ranges::all_of(name, is_plain) &&

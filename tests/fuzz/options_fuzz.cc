@@ -10,7 +10,7 @@ namespace {
 void Check(auto read) {
   Settings settings;
   const Problem problem = read(settings);
-  if (problem && problem->find('\n') != std::string::npos) std::abort();
+  if (problem && problem->contains('\n')) std::abort();
   std::string error;
   if (Demangle(settings.Mangle(), &error) != settings.options()) std::abort();
 }

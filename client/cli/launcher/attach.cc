@@ -22,7 +22,7 @@ void MoveOperandsLast(Strings& arguments) {
     const bool is_flag = next->starts_with("--") || *next == "-h";
     if (*next == "--") continue;
     (is_flag ? flags : operands).push_back(*next);
-    const bool takes_next = is_flag && next->find('=') == std::string::npos;
+    const bool takes_next = is_flag && !next->contains('=');
     if (takes_next && next + 1 != arguments.end()) flags.push_back(*++next);
   }
   arguments = std::move(flags);

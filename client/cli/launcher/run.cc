@@ -26,7 +26,7 @@ Problem ExportAgent(const Settings& given) {
   if (Problem problem = LoadSettings(given, loaded)) return problem;
   const std::optional<std::string> package = FindPackage();
   if (!package) return std::string(kPackageMissing);
-  if (package->find(':') != std::string::npos) {
+  if (package->contains(':')) {
     return "PYTHONPATH cannot hold " + *package + ": install frametap in a path with no colon";
   }
   for (const auto& [name, value] : ChildVariables(given, loaded, *package)) {

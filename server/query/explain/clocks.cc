@@ -93,8 +93,8 @@ bool ClockDetector::MovesOneWay(const Claim& claim) const {
     const size_t lag = series.size() / kLags + 1;
     for (size_t later = lag; later < series.size(); ++later) {
       const std::partial_ordering order = compare(*series[later - lag], *series[later]);
-      rises += order < 0 ? 1 : 0;
-      falls += order > 0 ? 1 : 0;
+      rises += std::is_lt(order) ? 1 : 0;
+      falls += std::is_gt(order) ? 1 : 0;
     }
     series.clear();
   }

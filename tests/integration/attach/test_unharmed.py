@@ -36,8 +36,9 @@ def settle(home, pid):
     """Waits for what an attach has left running, and undoes it."""
     eventually(lambda: status(pid, "State").startswith("S"))
     eventually(lambda: int(status(pid, "Threads")) == 1 + has_agent(pid))
-    if has_agent(pid):
-        home.cli("detach", pid)
+    if has_agent(pid):  # The second thread may still be the one that loads it.
+        eventually(lambda: "Try again later" not in home.cli("detach", pid, code=None).stderr)
+    assert not has_agent(pid)
 
 
 @pytest.mark.once

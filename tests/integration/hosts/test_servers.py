@@ -75,7 +75,7 @@ def test_every_worker_reports_each_request_once(home, name):
     assert home.ask("crashes", "app") == []
 
 
-@tools
+@debian
 def test_uwsgi_replaces_a_worker_while_the_agents_thread_waits_for_the_gil(home):
     """Without threads, uWSGI's master never lets go of the GIL."""
     server = Server(home, SERVERS["uwsgi"][0])

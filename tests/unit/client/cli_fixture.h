@@ -69,8 +69,7 @@ class Command {
 
   Outcome SoFar() const { return {0, TextOfFile(stem_ + ".out"), TextOfFile(stem_ + ".error")}; }
   bool Says(const std::string& text) const {
-    return Eventually(
-        [&] { return (SoFar().out + SoFar().error).find(text) != std::string::npos; });
+    return Eventually([&] { return (SoFar().out + SoFar().error).contains(text); });
   }
   Outcome Wait() {
     int status = 0;

@@ -32,10 +32,8 @@ export function StepPlot({ label, drawing }: { label: string; drawing: Drawing }
   const { ref, width } = useElementSize<HTMLDivElement>();
   const [hover, setHover] = useState<{ at: Point; step: FunctionStep; y: number }>();
   // A refresh in the middle of a drag would lose it.
-  const held = useRef(drawing);
-  const [dragging, setDragging] = useState(false);
-  if (!dragging) held.current = drawing;
-  const shown = held.current;
+  const [held, setHeld] = useState<Drawing>();
+  const shown = held ?? drawing;
   const host = useRef<HTMLDivElement>(null);
 
   useEffect(() => {
@@ -101,8 +99,8 @@ export function StepPlot({ label, drawing }: { label: string; drawing: Drawing }
   }, [shown, width, palette]);
 
   const hold = () => {
-    setDragging(true);
-    addEventListener("mouseup", () => setDragging(false), { once: true });
+    setHeld(shown);
+    addEventListener("mouseup", () => setHeld(undefined), { once: true });
   };
 
   return (

@@ -1,5 +1,5 @@
 import { Button, Checkbox, Progress, TextInput } from "@mantine/core";
-import { useEffect } from "react";
+import { useEffect, useState } from "react";
 
 import type { ExplainProgress, ExplainResponse } from "#proto/explain";
 import { QueryService } from "#proto/query";
@@ -135,7 +135,8 @@ export function Explain() {
     overNs,
     where: read("where"),
   };
-  const dragged = [read("from"), read("to")].map((text) => momentOf(text, Date.now()));
+  const [opened] = useState(Date.now);
+  const dragged = [read("from"), read("to")].map((text) => momentOf(text, opened));
   const isDragged = !dragged.some(isNaN);
   return (
     <Page

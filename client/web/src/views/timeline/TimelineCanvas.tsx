@@ -36,7 +36,7 @@ export function TimelineCanvas({ timeline, stretch: [from, to], move }: Props) {
   const { ref: scroller, width, height } = useElementSize<HTMLDivElement>();
   const canvas = useRef<HTMLCanvasElement>(null);
   const [scrollTop, setScrollTop] = useState(0);
-  const [hover, setHover] = useState<{ at: Point; span: Span }>();
+  const [hovered, setHover] = useState<{ at: Point; span: Span; view: object }>();
   const [chosen, setChosen] = useState<Span & Pick<GetTimelineResponse, "functions">>();
   const { functions } = timeline;
   const end = Number(timeline.endNs);
@@ -46,6 +46,9 @@ export function TimelineCanvas({ timeline, stretch: [from, to], move }: Props) {
     [functions, palette],
   );
   const x = useMemo(() => scaleLinear([from, to], [0, width]), [from, to, width]);
+  // What is under the pointer changes with any of these.
+  const view = useMemo(() => ({ x, lanes, scrollTop }), [x, lanes, scrollTop]);
+  const hover = hovered?.view === view ? hovered : undefined;
 
   useLayoutEffect(() => {
     if (width > 0) paint(canvas.current!, { lanes, functions, colors, palette }, x, scrollTop);
@@ -98,7 +101,7 @@ export function TimelineCanvas({ timeline, stretch: [from, to], move }: Props) {
 
   const point = (event: MouseEvent) => {
     const span = spanUnder(event);
-    setHover(span && { at: { clientX: event.clientX, clientY: event.clientY }, span });
+    setHover(span && { at: { clientX: event.clientX, clientY: event.clientY }, span, view });
   };
 
   const choose = (event: MouseEvent) => {
@@ -112,8 +115,6 @@ export function TimelineCanvas({ timeline, stretch: [from, to], move }: Props) {
     const [start, stop] = [span.lane.starts[span.index]!, span.lane.ends[span.index]!];
     show((start + stop) / 2, (stop - start) * 1.1);
   };
-
-  useEffect(() => setHover(undefined), [x, lanes, scrollTop]);
 
   return (
     <div className="panel timeline">
