@@ -120,11 +120,11 @@ def test_a_killed_uplink_is_replaced(home):
     see_calls(home, console)
 
 
-@pytest.mark.once
+@pytest.mark.debian
 def test_a_shared_libpython_that_an_upgrade_has_replaced(home):
-    name = sysconfig.get_config_var("INSTSONAME")
+    name = f"libpython{sysconfig.get_python_version()}.so.1.0"
     library = home.folder / name
-    shutil.copy(f"{sysconfig.get_config_var('LIBDIR')}/{name}", library)
+    shutil.copy(f"/usr/lib/{sysconfig.get_config_var('MULTIARCH')}/{name}", library)
     program = native(home.folder, "EMBEDDER", library, f"-Wl,-rpath,{home.folder}")
     console = plain(home, command=[program])
     program.unlink()
