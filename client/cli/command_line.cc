@@ -3,7 +3,9 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cstdio>
+#include <print>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "client/cli/launcher/commands.h"
 #include "client/cli/text.h"
@@ -33,7 +35,6 @@ CLI::Option* Bind(CLI::App& app, const Parameter& parameter, Field* field) {
 }
 
 void Declare(const Command& command, CLI::App& app) {
-  app.footer("Example:\n  " + command.example);
   std::vector<CLI::Option*> options;
   for (const Parameter& parameter : command.parameters) {
     options.push_back(
@@ -65,6 +66,12 @@ const Command& Chosen(const Command* command, const CLI::App& app, std::string& 
     if (child.parsed()) return Chosen(&subcommand, child, path);
   }
   return *command;
+}
+
+// As a footer, newer versions of CLI11 would wrap the example, which must stay one line.
+void PrintHelp(const CLI::App& app, const Command& command, std::FILE* stream) {
+  const std::string help(absl::StripTrailingAsciiWhitespace(app.help()));
+  std::print(stream, "{}\n\nExample:\n  {}\n", help, command.example);
 }
 
 // Names the first word that was not understood, with the names near it.
@@ -106,6 +113,9 @@ std::variant<Action, int> ParseCommandLine(const Command& root, std::vector<std:
   try {
     std::ranges::reverse(words);  // As CLI11 takes them.
     app.parse(words);
+  } catch (const CLI::CallForHelp&) {
+    PrintHelp(app, Chosen(&root, app, path), stdout);
+    return 0;
   } catch (const CLI::ParseError& error) {
     if (error.get_exit_code() == 0) return app.exit(error);
     const Command& command = Chosen(&root, app, path);
@@ -114,8 +124,9 @@ std::variant<Action, int> ParseCommandLine(const Command& root, std::vector<std:
     std::fprintf(stderr, "See `%s--help`.\n", path.c_str());
     return kExitUsage;
   }
-  if (const Action action = Chosen(&root, app, path).action) return action;
-  std::fputs(app.help().c_str(), stderr);
+  const Command& command = Chosen(&root, app, path);
+  if (command.action != nullptr) return command.action;
+  PrintHelp(app, command, stderr);
   return kExitUsage;
 }
 

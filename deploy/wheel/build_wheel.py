@@ -28,12 +28,14 @@ def compile_wheel(prefix: Path, pythons: list[str], folder: Path) -> None:
         "cmake.define.CMAKE_PREFIX_PATH": str(prefix),
         "cmake.define.FRAMETAP_PYTHONS": ";".join(pythons),
     }
+    # Abseil keeps the name of the file in which each status was made.
+    relative = " ".join(f"-ffile-prefix-map={path}/=" for path in (Path.cwd(), prefix))
     tool(
         *("pip", "wheel", "--verbose", "--no-build-isolation", "--no-deps", "-w", folder, "."),
         *(f"--config-settings={name}={value}" for name, value in settings.items()),
         CC=f"{prefix}/bin/x86_64-conda-linux-gnu-cc",
         CXX=f"{prefix}/bin/x86_64-conda-linux-gnu-c++",
-        CXXFLAGS=f"-isystem {prefix}/include",
+        CXXFLAGS=f"-isystem {prefix}/include {relative}",
         LDFLAGS=f"-L{prefix}/lib -Wl,-rpath-link,{prefix}/lib",
         PKG_CONFIG_LIBDIR=f"{prefix}/lib/pkgconfig:{Path(__file__).resolve().parent}",
     )

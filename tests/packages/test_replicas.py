@@ -1,7 +1,11 @@
 """Replicated tables, on one shard of two servers with a real ZooKeeper."""
 
+import contextlib
 import os
+import signal
+import socket
 import subprocess
+import time
 
 import pytest
 
@@ -18,9 +22,13 @@ def cluster(home):
     settings = home.script(settings + "\nadmin.enableServer=false\nforceSync=no", "zoo.cfg")
     server = "org.apache.zookeeper.server.ZooKeeperServerMain"
     home.popen("java", "-cp", "/usr/share/java/zookeeper.jar", server, settings)
-    eventually(
-        lambda: subprocess.run(["bash", "-c", f": </dev/tcp/127.0.0.1/{port}"]).returncode == 0
-    )
+
+    def serves():
+        with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)) as asker:
+            asker.sendall(b"srvr")
+            return b"Mode" in asker.makefile("rb").read()
+
+    eventually(serves)
 
     def replication(server):
         return f"""<zookeeper><node><host>127.0.0.1</host><port>{port}</port></node></zookeeper>
@@ -48,13 +56,20 @@ def test_a_collector_goes_on_without_its_server(cluster, home):
     tell(ticker, 100)
     eventually(lambda: home.calls("tick") == 100)
     first, second = cluster.servers
-    eventually(lambda: second.sql("SELECT sum(queue_size) FROM system.replicas") == "0")
-    first.kill()
+
+    def kill_once_the_other_has_it_all(server, other):
+        behind = "SELECT sum(queue_size + (log_pointer <= log_max_index AND log_max_index > 0))"
+        collector.send_signal(signal.SIGSTOP)  # Or it would write more meanwhile.
+        time.sleep(1)
+        eventually(lambda: other.sql(behind + " FROM system.replicas") == "0")
+        server.kill()
+        collector.send_signal(signal.SIGCONT)
+
+    kill_once_the_other_has_it_all(first, second)
     tell(ticker, 50)
     eventually(lambda: home.calls("tick") == 150)
     first.launch()
     first.await_ready()
     home.finish(ticker)
-    eventually(lambda: first.sql("SELECT sum(queue_size) FROM system.replicas") == "0")
-    second.kill()
+    kill_once_the_other_has_it_all(second, first)
     eventually(lambda: home.calls("tick") == 150)
