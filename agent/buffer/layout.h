@@ -106,7 +106,7 @@ struct Header {
 // All of the memory but the chunks, which follow it.
 struct alignas(4096) Layout {
   Header header;
-  std::array<char, kMailboxBytes> mailbox;
+  std::array<std::atomic<char>, kMailboxBytes> mailbox;
   std::array<char, kDefinitionBytes> definitions;
   std::array<char, kSnapshotRingBytes> ring;
   std::array<char, kCrashStackBytes> crash_stacks;

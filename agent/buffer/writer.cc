@@ -108,9 +108,8 @@ void Writer::CopyToRing(std::string_view bytes) {
 std::optional<std::string> Writer::TakeMail() {
   const uint32_t version = header().mailbox_version;
   if (version == mailbox_version_ || version % 2 != 0) return std::nullopt;
-  std::string mail(mapping_.layout().mailbox.data(),
-                   std::min<size_t>(header().mailbox_bytes, kMailboxBytes));
-  std::atomic_thread_fence(std::memory_order_acquire);
+  const std::atomic<char>* bytes = mapping_.layout().mailbox.data();
+  std::string mail(bytes, bytes + std::min<size_t>(header().mailbox_bytes, kMailboxBytes));
   if (header().mailbox_version != version) return std::nullopt;
   mailbox_version_ = version;
   return mail;

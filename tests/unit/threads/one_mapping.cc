@@ -48,8 +48,5 @@ int __wrap_munmap(void* start, size_t bytes) {
   }
   return __real_munmap(start, bytes);
 }
-
-// The mailbox is a sequence lock: its reader may copy a torn text, and then throws it away.
-const char* __tsan_default_suppressions() { return "race:Writer::TakeMail"; }
 }
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
