@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
+#include "agent/cpython/exported_abi.h"
 #include "proto/model/ascii.h"
 #include "proto/wire/status.h"
 
@@ -58,20 +59,15 @@ absl::Status NoPython(const Process& process) {
 }
 
 absl::StatusOr<std::string> AbiOf(const Process& process, const ElfImage& python) {
-  uint32_t version = 0;  // PY_VERSION_HEX
-  if (const std::optional<Range> variable = python.Find("Py_Version")) {
-    process.Read(variable->start, &version, sizeof version);
-  } else if (python.Find("PyModule_AddObjectRef")) {
-    version = 0x030a'0000;
-  } else if (python.Find("PyCMethod_New")) {
-    version = 0x0309'0000;
-  } else {
-    return absl::FailedPreconditionError(
-        "it runs a Python older than 3.9, and Frametap needs CPython 3.9 to 3.15");
-  }
-  return absl::StrCat(version >> 24, ".", version >> 16 & 0xff,
-                      python.Find("_Py_DecRefShared") ? "t" : "",
-                      python.Find("_Py_NegativeRefcount") ? "d" : "");
+  const auto exports = [&](std::string_view name) { return python.Find(name).has_value(); };
+  const auto read = [&](std::string_view name) {
+    uint32_t value = 0;
+    process.Read(python.Find(name)->start, &value, sizeof value);
+    return value;
+  };
+  if (std::optional<std::string> abi = cpython::ExportedAbi(exports, read)) return *std::move(abi);
+  return absl::FailedPreconditionError(
+      "it runs a Python older than 3.9, and Frametap needs CPython 3.9 to 3.15");
 }
 
 // Without threads uWSGI never gives up the GIL, and forks in a way that a waiting thread can break.

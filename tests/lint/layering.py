@@ -23,7 +23,7 @@ ALLOWED: dict[str, tuple[str, ...]] = {
     "agent/runtime": (*HOOKS, "agent/crash", "agent/probe"),
     "agent/python": (*HOOKS, "agent/probe", "agent/runtime"),
     "agent/uplink": (*PROTO, "agent/buffer"),
-    "agent/attach": (*PROTO, "agent/buffer"),
+    "agent/attach": (*PROTO, "agent/buffer", "agent/cpython/exported_abi.h"),
     "server/store": PROTO,
     **dict.fromkeys(LOGIC, (*PROTO, "server/store", *LOGIC)),
     "server/rpc": (*PROTO, "server/http", *LOGIC),
